@@ -1,0 +1,95 @@
+//go:build !purego
+
+package asm
+
+import "github.com/klauspost/cpuid/v2"
+
+func widest() Kernel {
+	switch {
+	case !cpuid.CPU.Supports(cpuid.AVX2, cpuid.BMI1, cpuid.BMI2):
+		return Go
+	case cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512BW, cpuid.AVX512VL):
+		return AVX512
+	default:
+		return AVX2
+	}
+}
+
+// Switches, because arguments escape to the heap through a function value.
+
+func or(dst, src []uint64) {
+	switch active {
+	case AVX512:
+		orAVX512(dst, src)
+	case AVX2:
+		orAVX2(dst, src)
+	default:
+		orGo(dst, src)
+	}
+}
+
+func andNot(dst, src []uint64) {
+	switch active {
+	case AVX512:
+		andNotAVX512(dst, src)
+	case AVX2:
+		andNotAVX2(dst, src)
+	default:
+		andNotGo(dst, src)
+	}
+}
+
+func firstNonZero(words []uint64) int {
+	switch active {
+	case AVX512:
+		return firstNonZeroAVX512(words)
+	case AVX2:
+		return firstNonZeroAVX2(words)
+	default:
+		return firstNonZeroGo(words)
+	}
+}
+
+func scan(pages []Page, watches []Watch, eye *Eye) uint32 {
+	switch active {
+	case AVX512:
+		return scanAVX512(pages, watches, eye)
+	case AVX2:
+		return scanAVX2(pages, watches, eye)
+	default:
+		return scanGo(pages, watches, eye)
+	}
+}
+
+func slack(page *Page, eye *Eye) float32 {
+	switch active {
+	case AVX512:
+		return slackAVX512(page, eye)
+	case AVX2:
+		return slackAVX2(page, eye)
+	default:
+		return slackGo(page, eye)
+	}
+}
+
+func encodeMotion(codes *[64]Code, m *Motion, rows uint64) {
+	switch active {
+	case AVX512:
+		encodeMotionAVX512(codes, m, rows)
+	case AVX2:
+		encodeMotionAVX2(codes, m, rows)
+	default:
+		encodeMotionGo(codes, m, rows)
+	}
+}
+
+func probe(set []uint64, indices *[64]uint32, rows uint64) uint64 {
+	switch active {
+	case AVX512:
+		return probeAVX512(set, indices, rows)
+	case AVX2:
+		return probeAVX2(set, indices, rows)
+	default:
+		return probeGo(set, indices, rows)
+	}
+}

@@ -1,0 +1,19 @@
+//go:build !amd64 || purego
+
+package asm
+
+func widest() Kernel { return Go }
+
+func or(dst, src []uint64) { orGo(dst, src) }
+
+func andNot(dst, src []uint64) { andNotGo(dst, src) }
+
+func firstNonZero(words []uint64) int { return firstNonZeroGo(words) }
+
+func scan(pages []Page, watches []Watch, eye *Eye) uint32 { return scanGo(pages, watches, eye) }
+
+func slack(page *Page, eye *Eye) float32 { return slackGo(page, eye) }
+
+func encodeMotion(codes *[64]Code, m *Motion, rows uint64) { encodeMotionGo(codes, m, rows) }
+
+func probe(set []uint64, indices *[64]uint32, rows uint64) uint64 { return probeGo(set, indices, rows) }

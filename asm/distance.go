@@ -1,0 +1,89 @@
+package asm
+
+import "math"
+
+// PageSize is the number of spheres in a Page.
+const PageSize = 32
+
+// Page is a column of spheres. An unused entry has X at +Inf, which no eye reaches.
+type Page struct {
+	X, Y, Z, Radius [PageSize]float32
+}
+
+// Eye is a point to test spheres against, twice: with their radii scaled by Inner and by Outer.
+type Eye struct {
+	X, Y, Z      float32
+	Inner, Outer float32
+}
+
+// Watch remembers which spheres of one page held an eye when it was last scanned.
+type Watch struct {
+	Page         uint32
+	Inner, Outer uint32
+	// Crossed has the spheres whose inner radius the eye entered, or whose outer radius it left,
+	// at that scan.
+	Crossed uint32
+}
+
+// Scan brings each watch up to date and reports whether any has a crossing.
+// The vector kernels do not check that a watch's page is within pages.
+func Scan(pages []Page, watches []Watch, eye *Eye) bool { return scan(pages, watches, eye) != 0 }
+
+// Slack returns how far the eye is from the nearest inner or outer surface in the page.
+func Slack(page *Page, eye *Eye) float32 { return slack(page, eye) }
+
+// DistanceSquared is the kernels' own arithmetic, for callers that must agree with them at the
+// very edge. The conversions keep the compiler from fusing a multiply with an add.
+func (e *Eye) DistanceSquared(x, y, z float32) float32 {
+	dx, dy, dz := x-e.X, y-e.Y, z-e.Z
+	return float32(float32(dx*dx)+float32(dy*dy)) + float32(dz*dz)
+}
+
+// Within is the kernels' test of a squared distance against a scaled radius.
+func Within(distanceSquared, radius, scale float32) bool {
+	r := radius * scale
+	return distanceSquared <= r*r
+}
+
+var hole = float32(math.Inf(1))
+
+// Clear marks entry i unused.
+func (p *Page) Clear(i int) { p.X[i] = hole }
+
+func scanGo(pages []Page, watches []Watch, eye *Eye) (crossed uint32) {
+	e := *eye
+	for i := range watches {
+		w := &watches[i]
+		p := &pages[w.Page]
+		var inner, outer uint32
+		for j := PageSize - 1; j >= 0; j-- {
+			d := e.DistanceSquared(p.X[j], p.Y[j], p.Z[j])
+			inner = inner<<1 | bit(Within(d, p.Radius[j], e.Inner))
+			outer = outer<<1 | bit(Within(d, p.Radius[j], e.Outer))
+		}
+		w.Crossed = inner&^w.Inner | w.Outer&^outer
+		w.Inner, w.Outer = inner, outer
+		crossed |= w.Crossed
+	}
+	return crossed
+}
+
+func slackGo(p *Page, e *Eye) float32 {
+	// Floats without a sign order as their bits do, and integers need no care for NaN.
+	const magnitude = 1<<31 - 1
+	least := math.Float32bits(hole)
+	for j := range PageSize {
+		d := float32(math.Sqrt(float64(e.DistanceSquared(p.X[j], p.Y[j], p.Z[j]))))
+		least = min(least,
+			math.Float32bits(d-float32(p.Radius[j]*e.Inner))&magnitude,
+			math.Float32bits(d-float32(p.Radius[j]*e.Outer))&magnitude)
+	}
+	return math.Float32frombits(least)
+}
+
+func bit(b bool) uint32 {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,45 @@
+//go:build !purego
+
+package asm
+
+//go:noescape
+func orAVX512(dst, src []uint64)
+
+//go:noescape
+func orAVX2(dst, src []uint64)
+
+//go:noescape
+func andNotAVX512(dst, src []uint64)
+
+//go:noescape
+func andNotAVX2(dst, src []uint64)
+
+//go:noescape
+func firstNonZeroAVX512(words []uint64) int
+
+//go:noescape
+func firstNonZeroAVX2(words []uint64) int
+
+//go:noescape
+func scanAVX512(pages []Page, watches []Watch, eye *Eye) uint32
+
+//go:noescape
+func scanAVX2(pages []Page, watches []Watch, eye *Eye) uint32
+
+//go:noescape
+func slackAVX512(page *Page, eye *Eye) float32
+
+//go:noescape
+func slackAVX2(page *Page, eye *Eye) float32
+
+//go:noescape
+func encodeMotionAVX512(codes *[64]Code, m *Motion, rows uint64)
+
+//go:noescape
+func encodeMotionAVX2(codes *[64]Code, m *Motion, rows uint64)
+
+//go:noescape
+func probeAVX512(set []uint64, indices *[64]uint32, rows uint64) uint64
+
+//go:noescape
+func probeAVX2(set []uint64, indices *[64]uint32, rows uint64) uint64
