@@ -1,0 +1,98 @@
+package netio
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/repnode/repnode/internal/secure"
+)
+
+// receiver reads batches. The goroutine in Serve owns it.
+type receiver struct {
+	*messages
+	driver   *epollDriver
+	handle   func([]Datagram)
+	oversize *atomic.Uint64
+	batch    [batchSize]Datagram
+	buffers  [batchSize][secure.MaxDatagram]byte
+}
+
+func newReceiver(e *epollDriver, handle func([]Datagram), oversize *atomic.Uint64) *receiver {
+	r := &receiver{messages: newMessages(), driver: e, handle: handle, oversize: oversize}
+	for i := range batchSize {
+		r.arm(i)
+	}
+	return r
+}
+
+// arm offers all of message i's memory again: recvmmsg overwrites the sizes.
+func (r *receiver) arm(i int) {
+	r.set(i, r.buffers[i][:], unix.SizeofSockaddrInet6, unix.CmsgSpace(unix.SizeofInet6Pktinfo))
+}
+
+// drain hands on what is waiting. A short batch means that there is no more.
+func (r *receiver) drain() error {
+	for {
+		n, err := r.driver.transfer(unix.SYS_RECVMMSG, r.headers[:])
+		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.ENOMEM) {
+			return nil
+		}
+		batch := r.batch[:0]
+		for i := range n {
+			if h := &r.headers[i]; h.Flags&unix.MSG_TRUNC != 0 {
+				r.oversize.Add(1)
+			} else {
+				path := r.envelopes[i].path(int(h.Controllen))
+				batch = append(batch, Datagram{Path: path, Data: r.buffers[i][:h.size:h.size]})
+			}
+			r.arm(i)
+		}
+		if len(batch) > 0 {
+			r.handle(batch)
+		}
+		if n < batchSize {
+			return err
+		}
+	}
+}
+
+// sender writes batches. Its Sender's goroutine owns it.
+type sender struct {
+	*messages
+	driver *epollDriver
+}
+
+func (e *epollDriver) newSender() func([]Datagram) int { return sender{newMessages(), e}.send }
+
+func (s sender) send(batch []Datagram) (failed int) {
+	n := 0
+	for i := range batch {
+		nameSize, controlSize := s.envelopes[n].address(batch[i].Path, s.driver.ipv6)
+		if nameSize == 0 {
+			failed++
+			continue
+		}
+		s.set(n, batch[i].Data, nameSize, controlSize)
+		if n++; n == batchSize {
+			failed += s.flush(n)
+			n = 0
+		}
+	}
+	return failed + s.flush(n)
+}
+
+// flush sends the first n messages. sendmmsg stops at one that fails, and
+// reports an error only if that is the first, so each error skips exactly one.
+func (s sender) flush(n int) (failed int) {
+	for rest := s.headers[:n]; len(rest) > 0; {
+		sent, err := s.driver.transfer(unix.SYS_SENDMMSG, rest)
+		if err != nil {
+			failed++
+			sent = 1
+		}
+		rest = rest[sent:]
+	}
+	return failed
+}
