@@ -1,0 +1,122 @@
+package grid
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/repnode/repnode/asm"
+)
+
+type thing struct {
+	place Place
+	at    Point
+	cull  float32
+}
+
+// view keeps a scope from nothing but what its watcher finds.
+type view struct {
+	Watcher
+	eye   asm.Eye
+	scope map[uint32]bool
+	seen  uint64
+}
+
+func (v *view) reaches(th thing, held bool) bool {
+	scale := v.eye.Inner
+	if held {
+		scale = v.eye.Outer
+	}
+	return th.place != 0 && asm.Within(v.eye.DistanceSquared(th.at.X, th.at.Y, th.at.Z), th.cull, scale)
+}
+
+func TestWatchersAgreeWithAllPairs(t *testing.T) {
+	for seed := range uint64(40) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		side, origin := []float32{100, 2000, 1e5}[seed%3], []float32{0, -3e4, 2e9}[seed/3%3]
+		anywhere := func() Point {
+			return Point{origin + r.Float32()*side, r.Float32() * side, r.Float32() * side / 8}
+		}
+		nudge := func(p Point) Point {
+			if r.IntN(50) == 0 {
+				return anywhere()
+			}
+			return Point{p.X + (r.Float32()-0.5)*side/50, p.Y + (r.Float32()-0.5)*side/50, p.Z}
+		}
+		g, things, views := New(1, seed%2 == 1), make([]thing, 300), make([]view, 4)
+		snapshots := []*Snapshot{g.NewSnapshot()}
+		for i := range views {
+			views[i] = view{eye: asm.Eye{X: origin, Inner: 1, Outer: 1.1}, scope: map[uint32]bool{}}
+		}
+		hits := 0
+		for tick := uint64(1); tick < 150; tick++ {
+			for range r.IntN(60) {
+				i := r.IntN(len(things))
+				switch th := &things[i]; {
+				case th.place == 0:
+					th.at, th.cull = anywhere(), side*[]float32{0.001, 0.1, 0.12, 0.4}[r.IntN(4)]
+					th.place = g.Add(uint32(i), th.at, th.cull, r.IntN(2) == 0)
+				case r.IntN(6) == 0:
+					g.Remove(th.place)
+					th.place = 0
+				default:
+					th.at = nudge(th.at)
+					th.place = g.Move(th.place, th.at)
+				}
+			}
+			if tick%50 == 0 {
+				snapshots = append(snapshots, g.NewSnapshot())
+			}
+			s := snapshots[r.IntN(len(snapshots))]
+			g.Publish(s)
+
+			oldest := tick
+			for i := range views {
+				v := &views[i]
+				if r.IntN(4) > 0 {
+					v.look(r, s, nudge(Point{v.eye.X, v.eye.Y, v.eye.Z}), things)
+					v.seen = tick
+					for j, th := range things {
+						held := v.scope[uint32(j)]
+						require.Equal(t, v.reaches(th, held), held, "seed %d, tick %d, object %d", seed, tick, j)
+					}
+					hits += len(v.scope)
+				}
+				oldest = min(oldest, v.seen)
+			}
+			g.Forget(oldest)
+		}
+		require.Positive(t, hits, "seed %d", seed)
+	}
+}
+
+func (v *view) look(r *rand.Rand, s *Snapshot, at Point, things []thing) {
+	var found Finds
+	v.eye.X, v.eye.Y, v.eye.Z = at.X, at.Y, at.Z
+	switch r.IntN(40) {
+	case 0:
+		v.eye.Inner = 0.5 + 3*r.Float32()
+		v.eye.Outer = 1.1 * v.eye.Inner
+	case 1:
+		v.Stop(s, &found)
+	}
+	v.Look(s, v.eye, &found)
+	for _, i := range found.Objects {
+		if v.scope[i] = v.reaches(things[i], v.scope[i]); !v.scope[i] {
+			delete(v.scope, i)
+		}
+	}
+}
+
+func TestPagesAreUsedAgain(t *testing.T) {
+	g := New(1, false)
+	s := g.NewSnapshot()
+	place := g.Add(0, Point{}, 10, false)
+	for tick := uint64(1); tick < 1000; tick++ {
+		place = g.Move(place, Point{X: 100 * float32(tick)})
+		g.Publish(s)
+		g.Forget(tick)
+	}
+	require.LessOrEqual(t, len(s.pages), 2)
+}

@@ -1,0 +1,198 @@
+package grid
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/repnode/repnode/asm"
+	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/pool"
+)
+
+// Watcher follows one view through a grid's snapshots. It belongs to one goroutine, and its zero
+// value is ready. It may skip snapshots, as long as Grid.Forget is told the truth.
+type Watcher struct {
+	eye       asm.Eye
+	seen      uint64  // the tick of the last look
+	travelled float64 // by the eye, in all; what is known to hold is so until this reaches a mark
+	areasTill float64
+	moving    []asm.Watch // sorted by page, as resting is
+	resting   []asm.Watch
+	restTill  []float64 // for each of resting
+	areas     []area    // by layer
+}
+
+// area is the cells of one layer that the eye can reach.
+type area struct {
+	minX, minY, maxX, maxY int32
+}
+
+var nowhere = area{minX: 1}
+
+func (a area) has(c cell) bool {
+	return a.minX <= c.x && c.x <= a.maxX && a.minY <= c.y && c.y <= a.maxY
+}
+
+// Finds collects what watchers find. It is scratch space for one goroutine.
+type Finds struct {
+	// Objects has each object whose cull distance times the eye's Inner was entered, or times its
+	// Outer was left, and some more; an object may be there twice.
+	Objects []uint32
+
+	moving, resting []asm.Watch
+}
+
+func (f *Finds) add(s *Snapshot, page, entries uint32) {
+	for entry := range bitarray.Bits(uint64(entries)) {
+		f.Objects = append(f.Objects, s.pages[page].objects[entry%asm.PageSize])
+	}
+}
+
+// Look moves the eye and adds to found.
+func (w *Watcher) Look(s *Snapshot, eye asm.Eye, found *Finds) {
+	rescaled := eye.Inner != w.eye.Inner || eye.Outer != w.eye.Outer
+	step := math.Sqrt(float64(w.eye.DistanceSquared(eye.X, eye.Y, eye.Z)))
+	w.travelled += step * (1 + rounding)
+	w.eye = eye
+	if rescaled || w.travelled > maxTravel {
+		w.travelled, w.areasTill = 0, 0
+		clear(w.restTill)
+	}
+	if w.areasChanged(s) || w.gainedPages(s) {
+		w.rewatch(s, found)
+	}
+	if asm.Scan(s.spheres, w.moving, &w.eye) {
+		for _, watch := range w.moving {
+			found.add(s, watch.Page, watch.Crossed)
+		}
+	}
+	if len(w.resting) > 0 {
+		w.scanResting(s, found)
+	}
+	w.seen = s.tick
+}
+
+const (
+	// rounding is more than the relative error of a distance in float32.
+	rounding = 1e-5
+	// maxTravel keeps small steps from being lost in the sum after a vast one.
+	maxTravel = 1e8
+)
+
+// scanResting scans only the pages that changed, or that have a surface which the eye may have reached.
+func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
+	if s.restingAt > w.seen {
+		for i := range w.resting {
+			if s.changed[w.resting[i].Page] > w.seen {
+				w.restTill[i] = 0
+			}
+		}
+	}
+	for i, till := range w.restTill {
+		if till > w.travelled {
+			continue
+		}
+		watch := w.resting[i : i+1]
+		number := watch[0].Page
+		if asm.Scan(s.spheres, watch, &w.eye) {
+			found.add(s, number, watch[0].Crossed)
+		}
+		slack := float64(asm.Slack(&s.spheres[number], &w.eye))
+		reach := float64(s.layers[s.pages[number].layer].reach * w.eye.Outer)
+		w.restTill[i] = w.travelled + slack*(1-rounding) - reach*rounding
+	}
+}
+
+// areasChanged works out again which cells the eye reaches, if it has gone far enough for that to
+// have changed.
+func (w *Watcher) areasChanged(s *Snapshot) (changed bool) {
+	if w.travelled < w.areasTill && s.layersAt <= w.seen {
+		return false
+	}
+	x, y := s.ground(Point{w.eye.X, w.eye.Y, w.eye.Z})
+	slack := math.Inf(1)
+	for i := range s.layers {
+		l, a := &s.layers[i], nowhere
+		if l.pages > 0 {
+			reach := float64(l.reach*w.eye.Outer) * (1 + rounding)
+			edge := func(at float64) int32 {
+				into := at - math.Floor(at/l.side)*l.side
+				slack = min(slack, into, l.side-into)
+				return l.cellOf(at)
+			}
+			a = area{edge(float64(x) - reach), edge(float64(y) - reach), edge(float64(x) + reach), edge(float64(y) + reach)}
+		}
+		if i == len(w.areas) {
+			w.areas = append(w.areas, nowhere)
+		}
+		changed = changed || a != w.areas[i]
+		w.areas[i] = a
+	}
+	w.areasTill = w.travelled + slack
+	return changed
+}
+
+func (w *Watcher) gainedPages(s *Snapshot) bool {
+	for _, o := range s.opened {
+		if o.tick > w.seen && w.areas[o.layer].has(o.cell) {
+			return true
+		}
+	}
+	return false
+}
+
+// rewatch lists the pages in the areas, and keeps what it knew of those that it had.
+func (w *Watcher) rewatch(s *Snapshot, found *Finds) {
+	found.moving, found.resting = found.moving[:0], found.resting[:0]
+	for i, a := range w.areas {
+		if s.layers[i].resting {
+			found.resting = s.appendPages(found.resting, int32(i), a)
+		} else {
+			found.moving = s.appendPages(found.moving, int32(i), a)
+		}
+	}
+	w.moving = carryOver(s, w.moving, found.moving, found)
+	w.resting = carryOver(s, w.resting, found.resting, found)
+	w.restTill = pool.Resize(w.restTill, len(w.resting))
+	clear(w.restTill)
+}
+
+func (s *Snapshot) appendPages(watches []asm.Watch, layer int32, a area) []asm.Watch {
+	// The cells of a vast area share buckets, and each bucket is walked once.
+	for x := a.minX; x <= min(a.maxX, a.minX+bucketsPerSide-1); x++ {
+		for y := a.minY; y <= min(a.maxY, a.minY+bucketsPerSide-1); y++ {
+			for link := s.buckets[cell{layer, x, y}.bucket()]; link != 0; link = s.pages[link-1].next {
+				if c := s.pages[link-1].cell; c.layer == layer && a.has(c) {
+					watches = append(watches, asm.Watch{Page: link - 1})
+				}
+			}
+		}
+	}
+	return watches
+}
+
+// carryOver returns next in old's memory, with the masks of the pages that are in both.
+func carryOver(s *Snapshot, old, next []asm.Watch, found *Finds) []asm.Watch {
+	slices.SortFunc(next, func(a, b asm.Watch) int { return cmp.Compare(a.Page, b.Page) })
+	i := 0
+	for _, watch := range old {
+		for i < len(next) && next[i].Page < watch.Page {
+			i++
+		}
+		if i < len(next) && next[i].Page == watch.Page {
+			next[i] = watch
+		} else {
+			found.add(s, watch.Page, watch.Outer)
+		}
+	}
+	if len(next) > cap(old) { // with room to spare, so that a steady state allocates nothing
+		old = make([]asm.Watch, 0, 2*len(next))
+	}
+	return append(old[:0], next...)
+}
+
+// Stop ends the view, and adds all that it held to found.
+func (w *Watcher) Stop(s *Snapshot, found *Finds) {
+	*w = Watcher{moving: carryOver(s, w.moving, nil, found), resting: carryOver(s, w.resting, nil, found)}
+}

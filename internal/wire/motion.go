@@ -1,0 +1,151 @@
+package wire
+
+import (
+	"math/bits"
+
+	"github.com/repnode/repnode/asm"
+	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/schema"
+)
+
+// Ages are how many ticks back a motion code's prediction can start. A code of age a needs the
+// client to have had the object right at a and at a+1 ticks before.
+var Ages = [...]uint64{2, 4, 6, 8, 10, 14, 20, 28}
+
+// History is how many ticks of an object's motion either end keeps.
+const History = 32
+
+const (
+	ageBits   = 3
+	spanBits  = 6
+	orderBits = 4
+)
+
+// Orders packs the Exp-Golomb order of each of a class's motion lanes.
+type Orders uint64
+
+// At returns the order of a lane.
+func (o Orders) At(lane int) uint32 { return uint32(o>>(orderBits*lane)) & (1<<orderBits - 1) }
+
+// With returns the orders with that of one lane replaced.
+func (o Orders) With(lane int, order uint32) Orders {
+	return o ^ Orders(o.At(lane)^order)<<(orderBits*lane)
+}
+
+// MotionHead starts a Motion section, which has a code for each of some of 64 slots of one class.
+// The class's Orders follow it, then the codes.
+type MotionHead struct {
+	Word  uint32 // the first slot is 64 times this
+	Age   int    // index into Ages
+	Slots uint64 // not zero
+}
+
+// MotionHeadBits is the most that a Motion section takes before its codes.
+func MotionHeadBits(word uint32, slots uint64, l *schema.Layout) int {
+	return SectionBits + 2*bits.Len32(word+1) + ageBits + spanBits + bits.Len64(slots) + orderBits*len(l.Motion)
+}
+
+// Write writes the section up to its codes.
+func (h MotionHead) Write(w *Writer, l *schema.Layout, orders Orders) {
+	top := uint(bits.Len64(h.Slots) - 1) // the last slot is implied
+	word, n := asm.Golomb(uint64(h.Word), 0)
+	w.Bits(uint64(Motion)|(word|(uint64(h.Age)|uint64(top)<<ageBits)<<n)<<SectionBits, SectionBits+n+ageBits+spanBits)
+	w.Wide(h.Slots^1<<top, top)
+	w.Wide(uint64(orders), uint(orderBits*len(l.Motion)))
+}
+
+// ReadMotionHead reads the section up to its orders.
+func ReadMotionHead(r *Reader) MotionHead {
+	h := MotionHead{Word: uint32(r.Below(MaxSlots/64, 0)), Age: int(r.Bits(ageBits))}
+	top := uint(r.Bits(spanBits))
+	h.Slots = r.Wide(top) | 1<<top
+	return h
+}
+
+// ReadOrders reads the orders of the class that the section's slots turned out to hold.
+func ReadOrders(r *Reader, l *schema.Layout) Orders {
+	return Orders(r.Wide(uint(orderBits * len(l.Motion))))
+}
+
+// A code that is longer than an asm.Code holds is kept aside, and the Code says where.
+const (
+	longCode = 0xff
+	// MaxCodeBits is the longest code of all.
+	MaxCodeBits = 2048
+)
+
+// CodeBits returns the length of a code.
+func CodeBits(code asm.Code) int {
+	if IsLong(code) {
+		return int(uint16(code >> 8))
+	}
+	return int(uint8(code))
+}
+
+// IsLong reports whether the code's bits are kept aside.
+func IsLong(code asm.Code) bool { return uint8(code) == longCode }
+
+// Codes writes codes that are not long.
+func (w *Writer) Codes(codes []asm.Code) {
+	w.reserve(8 * len(codes))
+	buf, at, pending, n := w.buf, w.at, w.pending, w.n
+	for _, code := range codes {
+		at, pending, n = put(buf, at, pending, n, code>>8, uint(uint8(code)))
+	}
+	w.at, w.pending, w.n = at, pending, n
+}
+
+// Code writes any code. Aside is where the long ones are.
+func (w *Writer) Code(code asm.Code, aside []byte) {
+	if IsLong(code) {
+		w.Append(aside[code>>24:], CodeBits(code))
+	} else {
+		w.Bits(code>>8, uint(uint8(code)))
+	}
+}
+
+// DiscreteFlag is the first bit of a code, for a class that has Discrete fields: some follow the lanes.
+const DiscreteFlag asm.Code = 1 << 8
+
+// DiscreteTail writes the Discrete fields that changed in the last age ticks.
+func (e *Encoder) DiscreteTail(l *schema.Layout, row schema.Rows, now, age uint64) {
+	e.Fields(l, row, Delta{now: uint32(now), age: uint32(age), discrete: true})
+}
+
+// AsCode returns what the encoder holds as a code, adding it to aside if it is long. It returns
+// zero if it is too long even for that.
+func (e *Encoder) AsCode(aside *Writer) asm.Code {
+	n := uint64(e.Len())
+	switch {
+	case n <= asm.MaxCodeBits:
+		return load(e.buf)&(1<<n-1)<<8 | n
+	case n > MaxCodeBits:
+		return 0
+	}
+	at := uint64(len(aside.Bytes()))
+	aside.AppendFrom(&e.Writer)
+	return at<<24 | n<<8 | longCode
+}
+
+// Prediction is an object's motion lanes at the two ticks that a code starts from.
+type Prediction struct {
+	Base, Before []int32
+	Age          int32
+	Orders       Orders
+}
+
+// Code applies one motion code to a row, and adds the fields that it changes to changed.
+func (d *Decoder) Code(l *schema.Layout, row schema.Rows, p *Prediction, changed *bitarray.Set) {
+	hasTail := l.HasDiscrete && d.Bool()
+	for i, m := range l.Motion {
+		lane := m.Lane(p.Orders.At(i))
+		word := uint32(lane.Value(uint32(d.Number(uint(lane.Order))), asm.Predict(p.Base[i], p.Before[i], p.Age)))
+		if word != row.Words[m.Word] {
+			row.Words[m.Word] = word
+			changed.Add(uint32(m.Field))
+		}
+	}
+	if hasTail {
+		d.Fields(l, row, 0, changed)
+	}
+}

@@ -1,0 +1,71 @@
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// Delivery is how a type of message travels. Messages of one Delivery keep their order.
+type Delivery uint8
+
+// The deliveries.
+const (
+	Reliable   Delivery = iota // exactly once
+	Bulk                       // exactly once, on a channel that never holds up Reliable
+	Unreliable                 // at most once; it must fit one packet
+)
+
+var deliveryNames = []string{"reliable", "bulk", "unreliable"}
+
+func (d Delivery) String() string { return nameOf(deliveryNames, d) }
+
+// MarshalText returns the delivery's name.
+func (d Delivery) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText reads a delivery's name.
+func (d *Delivery) UnmarshalText(text []byte) error { return lookUp(deliveryNames, text, d) }
+
+// Message is a type of message.
+type Message struct {
+	*Layout
+	Delivery Delivery `json:"delivery"`
+	ToNode   bool     `json:"toNode,omitzero"` // clients send it; otherwise the node does
+}
+
+// Catalog is all that a client must know to read a node's packets. Classes and messages are
+// numbered by their place in it.
+type Catalog struct {
+	Classes  []*Layout `json:"classes"`
+	Messages []Message `json:"messages"`
+	// MaxObjectBytes also limits a message to a client.
+	MaxObjectBytes  int `json:"maxObjectBytes"`
+	MaxMessageBytes int `json:"maxMessageBytes"` // from a client
+}
+
+// MaxLimitBytes is the most that either limit of a Catalog can be.
+const MaxLimitBytes = 16 << 20
+
+// ParseCatalog reads the JSON form of a Catalog, and refuses one that does not make sense.
+func ParseCatalog(data []byte) (*Catalog, error) {
+	c := new(Catalog)
+	if err := json.Unmarshal(data, c); err != nil {
+		return nil, err
+	}
+	if min(c.MaxObjectBytes, c.MaxMessageBytes) < 1 || max(c.MaxObjectBytes, c.MaxMessageBytes) > MaxLimitBytes {
+		return nil, fmt.Errorf("its size limits are not between 1 and %d", MaxLimitBytes)
+	}
+	layouts := c.Classes[:len(c.Classes):len(c.Classes)]
+	for _, m := range c.Messages {
+		layouts = append(layouts, m.Layout)
+	}
+	for _, l := range layouts {
+		if l == nil {
+			return nil, errors.New("a class or message is null")
+		}
+		if err := l.arrange(0); err != nil {
+			return nil, fmt.Errorf("%s: %w", printable(l.Name), err)
+		}
+	}
+	return c, nil
+}

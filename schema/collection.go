@@ -1,0 +1,217 @@
+package schema
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/repnode/repnode/bitarray"
+)
+
+// text returns the contents of a String, Token or Bytes member.
+func (m *member) text(value unsafe.Pointer) string {
+	if m.Kind == Bytes {
+		b := *at[[]byte](value, m.offset)
+		return unsafe.String(unsafe.SliceData(b), len(b))
+	}
+	return *at[string](value, m.offset)
+}
+
+func (m *member) value(value unsafe.Pointer) reflect.Value {
+	return reflect.NewAt(m.typ, unsafe.Add(value, m.offset)).Elem()
+}
+
+// elements returns where a List member's elements are, and how many.
+func (m *member) elements(value unsafe.Pointer) (unsafe.Pointer, int) {
+	s := *at[[]struct{}](value, m.offset)
+	return unsafe.Pointer(unsafe.SliceData(s)), len(s)
+}
+
+func (p *Poller) pollParts(m *member, in *batch) (changed uint64) {
+	for i, row := range in.rows {
+		into := in.layout.Row(in.into, int(row))
+		if part := &into.Parts[m.At]; p.pollPart(m, part, in.values[i]) {
+			p.version++
+			part.version, into.Words[m.Stamp] = p.version, p.Stamp
+			changed |= 1 << row
+		}
+	}
+	return changed
+}
+
+func (p *Poller) pollPart(m *member, part *Part, value unsafe.Pointer) (changed bool) {
+	switch m.Kind {
+	case List:
+		first, n := m.elements(value)
+		return p.pollElements(m, part, first, n, m.typ.Elem().Size())
+	case Map:
+		source := m.value(value)
+		if part.keys == nil {
+			if source.Len() == 0 {
+				return false
+			}
+			part.keys = newKeyIndex(m.entry)
+		}
+		entries := part.keys.follow(source)
+		return p.pollElements(m, part, entries.UnsafePointer(), entries.Len(), m.entry.Size())
+	default:
+		text := m.text(value)
+		if changed = string(part.Bytes) != text; changed {
+			part.Bytes = append(part.Bytes[:0], text...)
+		}
+		return changed
+	}
+}
+
+func (p *Poller) pollElements(m *member, part *Part, first unsafe.Pointer, n int, size uintptr) (changed bool) {
+	elem, was := m.Elem, part.Len
+	part.Resize(elem, n)
+	// A client may still have an older element in a new one's place, so even zeros are news.
+	for i := was; i < n; i++ {
+		for f := range elem.Fields {
+			part.Elems.Words[i*elem.Words+elem.Fields[f].Stamp] = p.Stamp
+		}
+	}
+	outer := p.outer
+	p.outer = cmp.Or(outer, m.Field)
+	var values [64]unsafe.Pointer
+	for start := 0; start < n; start += len(values) {
+		count := min(n-start, len(values))
+		for i := range count {
+			values[i] = unsafe.Add(first, uintptr(start+i)*size)
+		}
+		in := batch{values[:count], inOrder[:count], elem.Span(part.Elems, start, start+count), elem}
+		changed = p.poll(m.elem, &in).Any() != 0 || changed
+	}
+	p.outer = outer
+	return changed || n != was
+}
+
+// keyIndex keeps a Go map as a list in which each key stays in its place, so that a change of one
+// key is a change of one element.
+type keyIndex struct {
+	entries reflect.Value // a slice of struct{ Used bool; Key K; Value V }
+	scratch reflect.Value // one such struct
+	places  map[mapKey]int
+	keys    []mapKey // by place
+	seen    bitarray.Set
+	iter    reflect.MapIter
+	added   []addedKey
+	pending reflect.Value // the entries of added
+}
+
+type mapKey struct {
+	number uint64
+	text   string
+}
+
+type addedKey struct {
+	mapKey
+	pending int
+}
+
+const usedField, keyField, valueField = 0, 1, 2
+
+func newKeyIndex(entry reflect.Type) *keyIndex {
+	slice := reflect.SliceOf(entry)
+	return &keyIndex{
+		entries: reflect.New(slice).Elem(), pending: reflect.New(slice).Elem(),
+		scratch: reflect.New(entry).Elem(), places: map[mapKey]int{},
+	}
+}
+
+func keyOf(v reflect.Value) mapKey {
+	switch {
+	case v.CanInt():
+		return mapKey{number: uint64(v.Int())}
+	case v.CanUint():
+		return mapKey{number: v.Uint()}
+	case v.Kind() == reflect.String:
+		return mapKey{text: v.String()}
+	default:
+		return mapKey{number: v.Field(0).Uint()} // a Handle's id
+	}
+}
+
+func (k *keyIndex) clear() {
+	if k != nil {
+		k.entries.Clear()
+		k.entries.SetLen(0)
+		k.keys = k.keys[:0]
+		clear(k.places)
+	}
+}
+
+// follow brings the list up to date with the map, and returns it.
+func (k *keyIndex) follow(source reflect.Value) reflect.Value {
+	clear(k.seen)
+	key, found := k.scratch.Field(keyField), 0
+	for k.iter.Reset(source); k.iter.Next(); {
+		key.SetIterKey(&k.iter)
+		id := keyOf(key)
+		if place, ok := k.places[id]; ok {
+			k.entries.Index(place).Field(valueField).SetIterValue(&k.iter)
+			k.seen.Add(uint32(place))
+			found++
+			continue
+		}
+		k.scratch.Field(usedField).SetBool(true)
+		k.scratch.Field(valueField).SetIterValue(&k.iter)
+		k.added = append(k.added, addedKey{id, k.pending.Len()})
+		extend(k.pending).Set(k.scratch)
+	}
+	if found < len(k.places) {
+		k.dropUnseen()
+	}
+	k.placeAdded()
+	if len(k.keys) > 4*len(k.places) { // mostly gaps: start again
+		k.clear()
+		return k.follow(source)
+	}
+	return k.entries
+}
+
+// extend adds an element to a slice and returns it.
+func extend(slice reflect.Value) reflect.Value {
+	slice.Grow(1)
+	slice.SetLen(slice.Len() + 1)
+	return slice.Index(slice.Len() - 1)
+}
+
+func (k *keyIndex) dropUnseen() {
+	end := 0
+	for place, key := range k.keys {
+		if k.seen.Has(uint32(place)) {
+			end = place + 1
+		} else if entry := k.entries.Index(place); entry.Field(usedField).Bool() {
+			entry.SetZero()
+			delete(k.places, key)
+		}
+	}
+	k.keys = k.keys[:end]
+	k.entries.SetLen(end)
+}
+
+func (k *keyIndex) placeAdded() {
+	// Go walks a map in random order, and the same game must give the same bytes.
+	slices.SortFunc(k.added, func(a, b addedKey) int {
+		return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.text, b.text))
+	})
+	place := 0
+	for _, added := range k.added {
+		for k.seen.Has(uint32(place)) {
+			place++
+		}
+		if place == len(k.keys) {
+			k.keys = append(k.keys, mapKey{})
+			extend(k.entries)
+		}
+		k.entries.Index(place).Set(k.pending.Index(added.pending))
+		k.keys[place], k.places[added.mapKey] = added.mapKey, place
+		place++
+	}
+	k.added = k.added[:0]
+	k.pending.Clear()
+	k.pending.SetLen(0)
+}

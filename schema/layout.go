@@ -1,0 +1,345 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/repnode/repnode/asm"
+)
+
+// Limits on a Layout.
+const (
+	MaxFields      = 4096 // in one struct, with nested structs and arrays spread out
+	MaxDepth       = 8    // of collections within collections
+	MaxMotionLanes = 16   // that are predicted; continuous fields past these are sent as they are
+)
+
+// Kind is how a field travels.
+type Kind uint8
+
+// The kinds. Those from String on vary in size, and are stored as a Part.
+const (
+	Bool     Kind = iota
+	Int           // from Min to Max
+	Int64         //
+	Uint64        //
+	Float32       // Count exact floats
+	Float64       //
+	Stepped       // Count multiples of Step, each from Min to Max steps
+	Angle         // one of 2^Bits multiples of Step, around zero
+	Rotation      // the smallest three parts of a unit quaternion, in Bits bits each
+	Custom        // Bits bits from a Quantiser
+	Ref           // an object's id
+	String
+	Token // a string that is sent as a number once the client knows it
+	Bytes
+	List // of Elem
+	Map  // a List of entries with the fields Used, Key and Value
+)
+
+var kindNames = []string{
+	"bool", "int", "int64", "uint64", "float32", "float64", "stepped", "angle", "rotation", "custom",
+	"ref", "string", "token", "bytes", "list", "map",
+}
+
+func (k Kind) String() string { return nameOf(kindNames, k) }
+
+// MarshalText returns the kind's name.
+func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText reads a kind's name.
+func (k *Kind) UnmarshalText(text []byte) error { return lookUp(kindNames, text, k) }
+
+func nameOf[T ~uint8](names []string, v T) string {
+	if int(v) >= len(names) {
+		return fmt.Sprint(uint8(v))
+	}
+	return names[v]
+}
+
+func lookUp[T ~uint8](names []string, text []byte, v *T) error {
+	i := slices.Index(names, string(text))
+	if i < 0 {
+		return fmt.Errorf("unknown %T %.40q", *v, text)
+	}
+	*v = T(i)
+	return nil
+}
+
+// Role says which path a change of a field takes.
+type Role uint8
+
+// The roles.
+const (
+	Motion   Role = iota // continuous and public: predicted, in a code that all connections share
+	Discrete             // of fixed size and public: appended to that code
+	Detail               // anything else: written for each connection
+)
+
+// Field is one replicated value. Members of nested structs and arrays are fields of their own,
+// named like "Gun.Ammo" and "Slots[2]".
+type Field struct {
+	Name     string    `json:"name"`
+	Kind     Kind      `json:"kind"`
+	When     Condition `json:"when,omitzero"`
+	Count    int       `json:"count,omitzero"`
+	Min      int64     `json:"min,omitzero"`
+	Max      int64     `json:"max,omitzero"`
+	Step     float64   `json:"step,omitzero"`
+	Bits     uint8     `json:"bits,omitzero"`
+	Position bool      `json:"position,omitzero"`
+	Elem     *Layout   `json:"elem,omitzero"`
+
+	Role  Role   `json:"-"`
+	Lanes []Lane `json:"-"` // one for each word of the value; none for a Part
+	At    int    `json:"-"` // the first of those words in a row, or the number of its Part
+	Stamp int    `json:"-"` // the word with the low half of the tick at which it last changed
+}
+
+// IsPart reports whether the field varies in size.
+func (f *Field) IsPart() bool { return f.Kind >= String }
+
+// Lane is the range of one 32-bit word of a value.
+type Lane struct {
+	Min, Span uint32 // word - Min is at most Span
+	Bits      uint8  // that word - Min takes on the wire, unless it Varies
+	Varies    bool   // sent in as many bits as its magnitude needs
+}
+
+// Layout is the fields of a class, a message or a collection's element.
+type Layout struct {
+	Name   string  `json:"name,omitzero"`
+	Fields []Field `json:"fields"`
+
+	Words, Parts int    `json:"-"` // in a row
+	Size         int    `json:"-"` // bytes that a row counts for against a limit, without its parts' contents
+	Position     *Field `json:"-"`
+	HasDiscrete  bool   `json:"-"`
+	HasTokens    bool   `json:"-"` // at any depth
+	HasRefs      bool   `json:"-"` // at any depth
+	// Motion has an element for each lane of a Motion field.
+	Motion []MotionLane `json:"-"`
+}
+
+// MotionLane is a word that is predicted.
+type MotionLane struct {
+	Field, Word int
+	Wrap        uint32 // as in asm.Lane
+}
+
+// Lane returns the coding of m at an Exp-Golomb order.
+func (m MotionLane) Lane(order uint32) asm.Lane { return asm.Lane{Order: order, Wrap: m.Wrap} }
+
+// Field returns the field with this name, or nil.
+func (l *Layout) Field(name string) *Field {
+	if i := slices.IndexFunc(l.Fields, func(f Field) bool { return f.Name == name }); i >= 0 {
+		return &l.Fields[i]
+	}
+	return nil
+}
+
+// arrange checks the fields, which may have come from a hostile node, and derives the rest.
+func (l *Layout) arrange(depth int) error {
+	if len(l.Fields) > MaxFields {
+		return fmt.Errorf("more than the limit of %d fields: use a slice", MaxFields)
+	}
+	*l = Layout{Name: l.Name, Fields: l.Fields}
+	names := map[string]bool{}
+	for i := range l.Fields {
+		f := &l.Fields[i]
+		err := l.place(f, depth)
+		if names[f.Name] {
+			err = errors.New("two fields have this name")
+		}
+		if err != nil {
+			return fieldError(f.Name, err)
+		}
+		names[f.Name] = true
+	}
+	l.Size = max(l.Size, 1)
+	l.assignRoles()
+	return nil
+}
+
+func fieldError(name string, err error) error {
+	if name == "" {
+		return err
+	}
+	return fmt.Errorf("field %s: %w", printable(name), err)
+}
+
+// printable quotes a name that has anything odd in it.
+func printable(name string) string {
+	if quoted := fmt.Sprintf("%.200q", name); len(quoted) != len(name)+2 {
+		return quoted
+	}
+	return name
+}
+
+// place gives a field its words in the row.
+func (l *Layout) place(f *Field, depth int) (err error) {
+	const partSize = 8
+	if f.Lanes, err = f.lanes(); err != nil {
+		return err
+	}
+	switch {
+	case depth > 0 && (f.When != Everyone || f.Position):
+		return errors.New("a condition or position cannot be inside a collection or a message")
+	case f.Position && l.Position != nil:
+		return fmt.Errorf("%s is the position already", printable(l.Position.Name))
+	case f.Position && (f.Kind != Stepped || f.Count < 2):
+		return errors.New("a position must be a vector of 2 or 3 floats")
+	case f.Position:
+		l.Position = f
+	}
+	if f.Kind >= List {
+		if err = f.arrangeElem(depth + 1); err != nil {
+			return err
+		}
+	}
+	l.HasTokens = l.HasTokens || f.Kind == Token || f.Kind >= List && f.Elem.HasTokens
+	l.HasRefs = l.HasRefs || f.Kind == Ref || f.Kind >= List && f.Elem.HasRefs
+
+	f.At = l.Words
+	if f.IsPart() {
+		f.At = l.Parts
+		l.Parts++
+		l.Size += partSize
+	}
+	for _, lane := range f.Lanes {
+		l.Size += int(lane.Bits+7) / 8
+	}
+	f.Stamp = l.Words + len(f.Lanes)
+	l.Words = f.Stamp + 1
+	if f.When == Switch {
+		l.Words++
+	}
+	return nil
+}
+
+func (f *Field) arrangeElem(depth int) error {
+	switch {
+	case f.Elem == nil:
+		return errors.New("a collection needs an element")
+	case depth > MaxDepth:
+		return errTooDeep
+	}
+	return f.Elem.arrange(depth)
+}
+
+var errTooDeep = fmt.Errorf("collections nest more than the limit of %d deep", MaxDepth)
+
+func (f *Field) lanes() ([]Lane, error) {
+	raw, varying := Lane{Span: math.MaxUint32, Bits: 32}, Lane{Span: math.MaxUint32, Bits: 32, Varies: true}
+	if vector := f.Kind >= Float32 && f.Kind <= Stepped; vector && (f.Count < 1 || f.Count > 3) {
+		return nil, fmt.Errorf("a vector cannot have %d parts", f.Count)
+	}
+	if stepped := f.Kind == Stepped || f.Kind == Angle; stepped && (f.Step < 1e-12 || f.Step > 1e12) {
+		return nil, fmt.Errorf("step=%v is not between 1e-12 and 1e12", f.Step)
+	}
+	if least, most := f.Kind.bitsRange(); f.Bits < least || f.Bits > most {
+		return nil, fmt.Errorf("bits=%d is not between %d and %d", f.Bits, least, most)
+	}
+	switch f.Kind {
+	case Bool:
+		return []Lane{between(0, 1)}, nil
+	case Int, Stepped:
+		fitsSigned := f.Min >= math.MinInt32 && f.Max <= math.MaxInt32
+		if fitsUnsigned := f.Kind == Int && f.Min >= 0 && f.Max <= math.MaxUint32; f.Min > f.Max || !fitsSigned && !fitsUnsigned {
+			return nil, errors.New("min to max must be a rising range that 32 bits hold")
+		}
+		if f.Kind == Int {
+			return []Lane{between(f.Min, f.Max)}, nil
+		}
+		return slices.Repeat([]Lane{between(f.Min, f.Max)}, f.Count), nil
+	case Int64, Uint64, Ref:
+		return []Lane{varying, varying}, nil
+	case Float32:
+		return slices.Repeat([]Lane{raw}, f.Count), nil
+	case Float64:
+		return slices.Repeat([]Lane{raw}, 2*f.Count), nil
+	case Angle:
+		return []Lane{between(-1<<(f.Bits-1), 1<<(f.Bits-1)-1)}, nil
+	case Rotation:
+		part := between(-f.rotationSteps(), f.rotationSteps())
+		return []Lane{between(0, 4), part, part, part}, nil
+	case Custom:
+		if f.Bits <= 32 {
+			return []Lane{{Span: 1<<f.Bits - 1, Bits: f.Bits}}, nil
+		}
+		return []Lane{raw, {Span: 1<<(f.Bits-32) - 1, Bits: f.Bits - 32}}, nil
+	default:
+		return nil, nil
+	}
+}
+
+func (k Kind) bitsRange() (least, most uint8) {
+	switch k {
+	case Angle, Rotation:
+		return 2, 24
+	case Custom:
+		return 1, 64
+	default:
+		return 0, 0
+	}
+}
+
+// between returns the lane of a range and zero. One that needs all 32 bits is seldom used in full.
+func between(least, most int64) Lane {
+	least, most = min(least, 0), max(most, 0)
+	span := uint32(most - least)
+	n := uint8(bits.Len32(span))
+	return Lane{Min: uint32(least), Span: span, Bits: n, Varies: n == 32}
+}
+
+func (l *Layout) assignRoles() {
+	spare := MaxMotionLanes
+	if l.Position != nil {
+		spare -= len(l.Position.Lanes)
+	}
+	for i := range l.Fields {
+		f := &l.Fields[i]
+		continuous := f.Kind >= Stepped && f.Kind <= Rotation
+		switch {
+		case f.When != Everyone || f.IsPart():
+			f.Role = Detail
+		case continuous && (f.Position || len(f.Lanes) <= spare):
+			f.Role = Motion
+			if !f.Position {
+				spare -= len(f.Lanes)
+			}
+			l.addMotion(i)
+		default:
+			f.Role = Discrete
+			l.HasDiscrete = true
+		}
+	}
+}
+
+func (l *Layout) addMotion(field int) {
+	f := &l.Fields[field]
+	for lane := range f.Lanes {
+		m := MotionLane{Field: field, Word: f.At + lane}
+		if f.Kind == Angle {
+			m.Wrap = 32 - uint32(f.Bits)
+		}
+		l.Motion = append(l.Motion, m)
+	}
+}
+
+// Point returns the position of the row that starts at words[0]. The layout must have one.
+func (l *Layout) Point(words []uint32) Vec3 {
+	f := l.Position
+	words = words[f.At:]
+	p := Vec3{X: float32(f.real(words[0])), Y: float32(f.real(words[1]))}
+	if f.Count == 3 {
+		p.Z = float32(f.real(words[2]))
+	}
+	return p
+}
+
+// real returns the value of one word of a Stepped or Angle field.
+func (f *Field) real(word uint32) float64 { return float64(int32(word)) * f.Step }

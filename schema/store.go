@@ -1,0 +1,129 @@
+package schema
+
+import (
+	"bytes"
+	"math"
+	"reflect"
+	"unsafe"
+
+	"github.com/repnode/repnode/bitarray"
+)
+
+// Resolver turns an object's id into its handle.
+type Resolver interface {
+	Resolve(id uint64) Handle
+}
+
+// Resolve returns a handle with no index, which is all that a client needs.
+func (s Space) Resolve(id uint64) Handle { return s.Handle(id, 0) }
+
+// Store writes a row to a value of b's Go type. Slices and maps are made anew, so that a shallow
+// copy of the value from before stays as it was.
+func (b *Binding) Store(value unsafe.Pointer, row Rows, handles Resolver) {
+	for i := range b.members {
+		b.members[i].store(value, row, handles)
+	}
+}
+
+// StoreFields is Store for the fields whose numbers are in the set. It reports whether the Go type
+// has any of them.
+func (b *Binding) StoreFields(value unsafe.Pointer, row Rows, fields bitarray.Set, handles Resolver) (stored bool) {
+	for i := range b.members {
+		if m := &b.members[i]; fields.Has(uint32(m.number)) {
+			m.store(value, row, handles)
+			stored = true
+		}
+	}
+	return stored
+}
+
+func (m *member) store(value unsafe.Pointer, row Rows, handles Resolver) {
+	if m.IsPart() {
+		m.storePart(value, &row.Parts[m.At], handles)
+		return
+	}
+	to, words := unsafe.Add(value, m.offset), row.Words[m.At:m.Stamp]
+	switch m.Kind {
+	case Bool:
+		*(*bool)(to) = words[0] != 0
+	case Int:
+		if m.Min < 0 {
+			m.storeInteger(to, uint64(int32(words[0])))
+		} else {
+			m.storeInteger(to, uint64(words[0]))
+		}
+	case Int64, Uint64:
+		m.storeInteger(to, joinWide(words))
+	case Ref:
+		*(*Handle)(to) = handles.Resolve(joinWide(words))
+	case Rotation:
+		*(*Quat)(to) = m.rotation(words)
+	case Custom:
+		var q uint64
+		for lane, w := range words {
+			q |= uint64(w) << (32 * lane)
+		}
+		m.quantiser(to).Dequantise(q)
+	default:
+		for part := range m.floats() {
+			if x := m.Float(words, part); m.scalar == reflect.Float32 {
+				*at[float32](to, uintptr(4*part)) = float32(min(max(x, -math.MaxFloat32), math.MaxFloat32))
+			} else {
+				*at[float64](to, uintptr(8*part)) = x
+			}
+		}
+	}
+}
+
+// Float returns one part of a field of a float kind, given the field's words.
+func (f *Field) Float(words []uint32, part int) float64 {
+	switch f.Kind {
+	case Float32:
+		return float64(math.Float32frombits(words[part]))
+	case Float64:
+		return math.Float64frombits(uint64(words[2*part+1])<<32 | uint64(words[2*part]))
+	default:
+		return f.real(words[part])
+	}
+}
+
+func (m *member) storeInteger(to unsafe.Pointer, n uint64) {
+	switch m.typ.Size() {
+	case 1:
+		*(*uint8)(to) = uint8(n)
+	case 2:
+		*(*uint16)(to) = uint16(n)
+	case 4:
+		*(*uint32)(to) = uint32(n)
+	default:
+		*(*uint64)(to) = n
+	}
+}
+
+func (m *member) storePart(value unsafe.Pointer, part *Part, handles Resolver) {
+	to := m.value(value)
+	switch {
+	case part.Len == 0 && len(part.Bytes) == 0:
+		to.SetZero()
+	case m.Kind == Bytes:
+		to.SetBytes(bytes.Clone(part.Bytes))
+	case m.Kind == List:
+		list := reflect.MakeSlice(m.typ, part.Len, part.Len)
+		first, size := list.UnsafePointer(), m.typ.Elem().Size()
+		for i := range part.Len {
+			m.elem.Store(unsafe.Add(first, uintptr(i)*size), m.Elem.Row(part.Elems, i), handles)
+		}
+		to.Set(list)
+	case m.Kind == Map:
+		all, entry := reflect.MakeMapWithSize(m.typ, part.Len), reflect.New(m.entry)
+		used, key, element := entry.Elem().Field(usedField), entry.Elem().Field(keyField), entry.Elem().Field(valueField)
+		for i := range part.Len {
+			if m.elem.Store(entry.UnsafePointer(), m.Elem.Row(part.Elems, i), handles); used.Bool() {
+				all.SetMapIndex(key, element)
+			}
+		}
+		to.Set(all)
+	default:
+		to.SetString(string(part.Bytes))
+	}
+}
