@@ -2,7 +2,6 @@ package netio
 
 import (
 	"errors"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -12,15 +11,15 @@ import (
 // receiver reads batches. The goroutine in Serve owns it.
 type receiver struct {
 	*messages
-	driver   *epollDriver
-	handle   func([]Datagram)
-	oversize *atomic.Uint64
-	batch    [batchSize]Datagram
-	buffers  [batchSize][secure.MaxDatagram]byte
+	driver  *epollDriver
+	handle  func([]Datagram)
+	meter   *meter
+	batch   [batchSize]Datagram
+	buffers [batchSize][secure.MaxDatagram]byte
 }
 
-func newReceiver(e *epollDriver, handle func([]Datagram), oversize *atomic.Uint64) *receiver {
-	r := &receiver{messages: newMessages(), driver: e, handle: handle, oversize: oversize}
+func newReceiver(e *epollDriver, handle func([]Datagram), meter *meter) *receiver {
+	r := &receiver{messages: newMessages(), driver: e, handle: handle, meter: meter}
 	for i := range batchSize {
 		r.arm(i)
 	}
@@ -42,7 +41,7 @@ func (r *receiver) drain() error {
 		batch := r.batch[:0]
 		for i := range n {
 			if h := &r.headers[i]; h.Flags&unix.MSG_TRUNC != 0 {
-				r.oversize.Add(1)
+				r.meter.oversize.Add(1)
 			} else {
 				path := r.envelopes[i].path(int(h.Controllen))
 				batch = append(batch, Datagram{Path: path, Data: r.buffers[i][:h.size:h.size]})

@@ -12,6 +12,8 @@ import (
 	"github.com/panjf2000/gnet/v2/pkg/netpoll"
 	"github.com/panjf2000/gnet/v2/pkg/queue"
 	"golang.org/x/sys/unix"
+
+	"github.com/repnode/repnode/perf"
 )
 
 // epollDriver runs gnet's poller over a socket of our own. gnet.Run would
@@ -51,17 +53,20 @@ func newDriver(conn *net.UDPConn) (driver, error) {
 	return e, errors.Join(controlErr, err)
 }
 
-func (e *epollDriver) serve(handle func([]Datagram), oversize *atomic.Uint64) error {
+func (e *epollDriver) serve(handle func([]Datagram), meter *meter) error {
 	poller, err := e.startPoller()
 	if poller == nil {
 		return err
 	}
 	defer e.stopPoller()
 
-	r := newReceiver(e, handle, oversize)
+	r := newReceiver(e, handle, meter)
 	var readErr error
 	err = poller.Polling(func(int, netpoll.IOEvent, netpoll.IOFlags) error {
-		if readErr = r.drain(); readErr != nil {
+		start := perf.Now()
+		readErr = r.drain()
+		meter.busy.Add(int64(perf.Now() - start))
+		if readErr != nil {
 			return gneterrors.ErrEngineShutdown // Polling ignores errors of our own
 		}
 		return nil

@@ -18,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/repnode/repnode/internal/secure"
 )
@@ -36,7 +37,7 @@ type Path = secure.Path
 // driver is what differs between systems.
 type driver interface {
 	// serve returns nil once close has been called, even if that came first.
-	serve(handle func([]Datagram), oversize *atomic.Uint64) error
+	serve(handle func([]Datagram), meter *meter) error
 	newSender() func([]Datagram) (failed int)
 	close() error
 }
@@ -47,7 +48,7 @@ type Socket struct {
 	addr        netip.AddrPort
 	read, write int
 	served      atomic.Bool
-	oversize    atomic.Uint64
+	meter       meter
 	closeOnce   sync.Once
 }
 
@@ -94,8 +95,18 @@ func (s *Socket) Addr() netip.AddrPort { return s.addr }
 // of WantedBuffer, or zero if it will not say.
 func (s *Socket) Buffers() (read, write int) { return s.read, s.write }
 
+// meter is what Serve measures, for any goroutine to read.
+type meter struct {
+	oversize atomic.Uint64
+	busy     atomic.Int64 // nanoseconds
+}
+
+// Busy returns how long Serve has spent reading and handling, as against
+// waiting. Only Linux tells the two apart; elsewhere it is zero.
+func (s *Socket) Busy() time.Duration { return time.Duration(s.meter.busy.Load()) }
+
 // Oversize counts the datagrams dropped for being longer than 1,200 bytes.
-func (s *Socket) Oversize() uint64 { return s.oversize.Load() }
+func (s *Socket) Oversize() uint64 { return s.meter.oversize.Load() }
 
 // Serve calls handle on this goroutine with what arrives, until Close, and then
 // returns nil. A batch is never empty; it and its bytes are handle's to change,
@@ -104,7 +115,7 @@ func (s *Socket) Serve(handle func(batch []Datagram)) error {
 	if s.served.Swap(true) {
 		return errors.New("this socket is already served")
 	}
-	return s.driver.serve(handle, &s.oversize)
+	return s.driver.serve(handle, &s.meter)
 }
 
 // Close frees the port and ends Serve, without waiting for a call to handle

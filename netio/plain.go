@@ -3,7 +3,6 @@ package netio
 import (
 	"errors"
 	"net"
-	"sync/atomic"
 
 	"github.com/repnode/repnode/internal/secure"
 )
@@ -16,7 +15,7 @@ type plainDriver struct {
 
 func newPlainDriver(conn *net.UDPConn) (driver, error) { return plainDriver{conn}, nil }
 
-func (p plainDriver) serve(handle func([]Datagram), oversize *atomic.Uint64) error {
+func (p plainDriver) serve(handle func([]Datagram), meter *meter) error {
 	// Room for any datagram: systems disagree on how to report one cut short.
 	buf := make([]byte, 1<<16)
 	batch := make([]Datagram, 1)
@@ -28,7 +27,7 @@ func (p plainDriver) serve(handle func([]Datagram), oversize *atomic.Uint64) err
 		case err != nil:
 			return err
 		case n > secure.MaxDatagram:
-			oversize.Add(1)
+			meter.oversize.Add(1)
 		default:
 			batch[0] = Datagram{Path: Path{Remote: unmap(from)}, Data: buf[:n:n]}
 			handle(batch)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/repnode/repnode/asm"
 )
@@ -343,3 +344,9 @@ func (l *Layout) Point(words []uint32) Vec3 {
 
 // real returns the value of one word of a Stepped or Angle field.
 func (f *Field) real(word uint32) float64 { return float64(int32(word)) * f.Step }
+
+// Under reports whether the field has this name, or is part of a struct or array that has.
+func (f *Field) Under(name string) bool {
+	rest, ok := strings.CutPrefix(f.Name, name)
+	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}

@@ -10,11 +10,11 @@ import (
 // Problem is why a value could not be taken as it was.
 type Problem string
 
-// The problems, with what is done about each.
+// The problems. A value that is OutOfRange is clamped; with any other, its field keeps the last good one.
 const (
-	NotFinite     Problem = "is NaN or infinite, and keeps its last good value"
-	OutOfRange    Problem = "is out of range, and was clamped"
-	ForeignHandle Problem = "holds a handle from another world or client, and keeps its last good value"
+	NotFinite     Problem = "is NaN or infinite"
+	OutOfRange    Problem = "is out of range"
+	ForeignHandle Problem = "holds a handle from another world or client"
 )
 
 // Poller quantises Go values into Rows, a field of up to 64 values at a time. It is scratch space

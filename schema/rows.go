@@ -148,3 +148,31 @@ func (f *Field) Valid(words []uint32) bool {
 	}
 	return true
 }
+
+// Take makes a field of one row what it is in another, which is left with anything, and reports
+// whether that changed it.
+func (f *Field) Take(row, from Rows) bool {
+	if f.equal(row, from) {
+		return false
+	}
+	if f.IsPart() {
+		row.Parts[f.At], from.Parts[f.At] = from.Parts[f.At], row.Parts[f.At]
+	} else {
+		copy(row.Words[f.At:f.Stamp], from.Words[f.At:])
+	}
+	return true
+}
+
+func (f *Field) equal(a, b Rows) bool {
+	if !f.IsPart() {
+		return slices.Equal(a.Words[f.At:f.Stamp], b.Words[f.At:f.Stamp])
+	}
+	p, q := &a.Parts[f.At], &b.Parts[f.At]
+	same := p.Len == q.Len && string(p.Bytes) == string(q.Bytes)
+	for i := 0; same && i < p.Len; i++ {
+		for j := 0; same && j < len(f.Elem.Fields); j++ {
+			same = f.Elem.Fields[j].equal(f.Elem.Row(p.Elems, i), f.Elem.Row(q.Elems, i))
+		}
+	}
+	return same
+}

@@ -10,7 +10,7 @@ type Sight struct {
 	Object   schema.Handle
 	Player   PlayerID
 	Position schema.Vec3 // zero if its class has none
-	Distance float32     // from the nearest view, as a share of the cull distance: 0 at the view, 1 at the edge or beyond
+	Distance float32     // from the nearest view, as a share of the cull distance: 0 at the view or with no position, 1 at the edge or beyond
 	InCone   bool        // of some view; a view with no direction has everything in its cone
 	Owned    bool
 }

@@ -86,6 +86,8 @@ type Object struct {
 	ID        uint64
 	Static    uint64
 	Born      uint64
+	Ended     uint64 // the tick, once its Fate is not Alive
+	Rescoped  uint64 // the last tick at which the rules for who sees it changed
 	Links     *Links // nil if it has never had any
 	Root      uint32 // its own index, unless it is a subobject
 	Owner     PlayerID
@@ -187,6 +189,7 @@ type Viewer struct {
 	At       uint64   // when it last changed
 	Views    []View
 	Open     bitarray.Set // groups
+	OpenAt   uint64       // when that last changed
 	Paused   bool
 	Replay   bool
 	ByteRate int // a second; zero for the node's default

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/flynn/noise"
+
+	"github.com/repnode/repnode/internal/wire"
 )
 
 const (
@@ -178,7 +180,7 @@ func (g *Gate) shake(now time.Time, from Path, message []byte) (answer, error) {
 		verdict = binary.BigEndian.AppendUint32([]byte{verdictAccepted}, id)
 	} else {
 		a.err = ErrRefused
-		verdict = append([]byte{verdictRefused}, Printable(refusal.Error())...)
+		verdict = append([]byte{verdictRefused}, wire.Printable(refusal.Error())...)
 	}
 	datagram, recv, send, err := state.WriteMessage(append([]byte{kindAnswer}, message[:echoSize]...), verdict)
 	if err != nil {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/repnode/repnode/internal/wire"
 )
 
 func TestAdmission(t *testing.T) {
@@ -147,7 +149,7 @@ func TestRefusalsAreEncryptedAndPrintable(t *testing.T) {
 	_, err := h.Receive(answer)
 	assert.Equal(t, &Refusal{"banned[2J for now " + strings.Repeat("é", 119)}, err)
 	assert.Nil(t, h.Poll(time.Hour))
-	assert.Len(t, Printable("x"+strings.Repeat("é", 200)), maxReason-1, "no half character")
+	assert.Len(t, wire.Printable("x"+strings.Repeat("é", 200)), 255, "no half character")
 }
 
 func TestVersionMismatchIsNamed(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/flynn/noise"
+
+	"github.com/repnode/repnode/internal/wire"
 )
 
 const retryInterval = 200 * time.Millisecond
@@ -104,7 +106,7 @@ func (h *Handshake) conclude(message []byte) (*Session, error) {
 		session.client = true
 		return session, nil
 	case kind == verdictRefused:
-		h.refusal = &Refusal{Reason: Printable(string(body))}
+		h.refusal = &Refusal{Reason: wire.Printable(string(body))}
 	default:
 		h.refusal = &Refusal{Reason: "its answer is not one that this client knows"}
 	}

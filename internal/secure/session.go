@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/flynn/noise"
+
+	"github.com/repnode/repnode/internal/wire"
 )
 
 const challengeInterval = 100 * time.Millisecond
@@ -96,7 +98,7 @@ func (s *Session) Open(now time.Duration, d Datagram) (plain, reply []byte, err 
 	newest := s.received.add(counter)
 	switch {
 	case kind == kindRefusal:
-		return nil, nil, &Refusal{Reason: Printable(string(plain))}
+		return nil, nil, &Refusal{Reason: wire.Printable(string(plain))}
 	case kind == kindResponse:
 		s.move(d.Path, plain)
 		return nil, nil, nil

@@ -42,19 +42,25 @@ func (r *Reason) Error() string {
 const (
 	causeBits     = 3
 	maxTextLength = 512
+	maxPrintable  = 256
 )
 
 // clip cuts a text to what a reader accepts.
 func clip(text string) []byte { return []byte(text[:min(len(text), maxTextLength)]) }
 
-// Printable returns a peer's text with nothing in it that a terminal or a log would act on.
-func Printable(text []byte) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsGraphic(r) {
+// Printable makes a peer's text safe for a terminal or a log: one line of valid UTF-8, at most 256
+// bytes, with no control characters.
+func Printable(text string) string {
+	text = strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
 			return ' '
+		case unicode.IsPrint(r):
+			return r
 		}
-		return r
-	}, string(text))
+		return -1
+	}, text)
+	return strings.ToValidUTF8(text[:min(len(text), maxPrintable)], "")
 }
 
 // Close writes a section that ends the connection.
@@ -68,5 +74,5 @@ func (p *Packer) Close(reason *Reason) {
 
 // Close reads that section.
 func (d *Decoder) Close() *Reason {
-	return &Reason{Cause(d.Bits(causeBits)), Printable(d.Blob(maxTextLength))}
+	return &Reason{Cause(d.Bits(causeBits)), Printable(string(d.Blob(maxTextLength)))}
 }

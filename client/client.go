@@ -1,0 +1,149 @@
+// Package client is a player's side of a connection: it mirrors the objects that the node says the
+// player sees, and sends and receives messages.
+//
+// A Client belongs to one goroutine. The mirror changes, and hooks and handlers run, only inside
+// [Client.Update], [Client.Run] and [Client.Close]. What it shows of a root object and its subobjects
+// is always what the node published at one tick, and that tick only rises.
+//
+// The node sends its schema, and Go types are bound to it by name: classes, fields and messages that
+// only one side has are left out, so a client outlives patches of the game.
+package client
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/repnode/repnode/internal/secure"
+	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/schema"
+)
+
+// Reason is why a connection ended. It is the error that a closed Client returns, and fit to print.
+type Reason = wire.Reason
+
+// The causes in a Reason.
+const (
+	Left         = wire.Left         // by Close
+	TimedOut     = wire.TimedOut     // one end fell silent
+	Kicked       = wire.Kicked       // by the game
+	Replaced     = wire.Replaced     // the same player joined again
+	Shutdown     = wire.Shutdown     // the node stopped
+	Refused      = wire.Refused      // the node did not admit the player
+	Overloaded   = wire.Overloaded   // the client could not keep up
+	Incompatible = wire.Incompatible // the two ends cannot understand each other
+)
+
+// Timeout is how long a client waits for a silent node.
+const Timeout = 10 * time.Second
+
+// Client is one player's connection to a node.
+type Client struct {
+	link    link
+	socket  *socket // nil for a Manual client
+	now     time.Duration
+	reason  *Reason // why it is closing or closed
+	closed  bool
+	closeBy time.Duration
+	busy    bool // hooks may be running
+
+	welcome wire.Welcome
+	catalog *schema.Catalog // nil until the welcome
+	space   schema.Space
+	mirror  mirror
+
+	classes    map[string]*typedClass
+	handlers   map[string]*handler
+	byNumber   []*handler
+	sendTypes  map[reflect.Type]sendType
+	unreliable [][]byte
+	stats      Stats
+}
+
+// Stats is what a client has counted.
+type Stats struct {
+	Packets, Bytes uint64 // received, after decryption
+	Late           uint64 // packets whose state was older than what the mirror had
+	Updates        uint64 // times that a root object appeared or changed
+	Cancelled      uint64 // messages whose object was not there
+}
+
+func newClient(join secure.Join, send func([]byte)) (*Client, error) {
+	c := &Client{
+		space: schema.NewSpace(), classes: map[string]*typedClass{}, handlers: map[string]*handler{},
+		sendTypes: map[reflect.Type]sendType{},
+	}
+	c.mirror.init(c)
+	return c, c.link.init(join, send)
+}
+
+// Err returns why the connection ended, as a *Reason, or nil if it has not.
+func (c *Client) Err() error {
+	if c.reason == nil {
+		return nil
+	}
+	return c.reason
+}
+
+// Player returns the name under which the node knows the player.
+func (c *Client) Player() string { return c.welcome.Player }
+
+// Tick returns the newest of the node's ticks that the client has heard of.
+func (c *Client) Tick() uint64 { return c.link.tick }
+
+// TickRate returns the node's ticks a second.
+func (c *Client) TickRate() int { return c.welcome.TickRate }
+
+// Stats returns the client's counts.
+func (c *Client) Stats() Stats { return c.stats }
+
+// closeTime is the most that Close waits for what is reliable.
+const closeTime = 5 * time.Second
+
+// leave begins to close the connection, once what is reliable has been delivered.
+func (c *Client) leave() {
+	if c.reason == nil {
+		c.reason, c.closeBy = &Reason{Cause: Left}, c.now+closeTime
+	}
+}
+
+// fail closes the connection at once, and tells the node why.
+func (c *Client) fail(reason *Reason) {
+	if c.closed {
+		return
+	}
+	if c.reason == nil {
+		c.reason = reason
+	}
+	c.closed = true
+	c.link.sayGoodbye(c.reason)
+}
+
+func (c *Client) incompatible(format string, args ...any) error {
+	c.fail(&Reason{Cause: Incompatible, Text: wire.Printable(fmt.Sprintf(format, args...))})
+	return c.reason
+}
+
+// step does what is due at this time, after any datagrams were taken in.
+func (c *Client) step(now time.Duration) {
+	c.now = now
+	switch l := &c.link; {
+	case c.closed:
+	case now-l.heardAt > Timeout:
+		c.fail(&Reason{Cause: TimedOut, Text: l.silence()})
+	case c.reason != nil && (l.channels.Backlog() == 0 || now >= c.closeBy):
+		c.flush()
+		c.fail(c.reason)
+	default:
+		c.mirror.retryDeferred()
+		c.drainChannels()
+		c.flush()
+	}
+}
+
+func (c *Client) flush() {
+	if !c.closed {
+		c.link.flush(c.now, c.unreliable)
+		c.unreliable = c.unreliable[:0]
+	}
+}

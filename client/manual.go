@@ -1,0 +1,43 @@
+package client
+
+import (
+	"time"
+
+	"github.com/repnode/repnode/internal/secure"
+)
+
+// Manual is a client with no socket, no goroutine and no clock, for simulators and benchmarks. Its
+// driver delivers the datagrams and steps it, in place of Update. Times are since it was made.
+type Manual struct{ *Client }
+
+// NewManual returns a client that starts its handshake at its first Step. The datagram that send is
+// given is valid during that call.
+func NewManual(joinString string, send func(datagram []byte)) (*Manual, error) {
+	join, err := secure.ParseJoin(joinString)
+	if err != nil {
+		return nil, err
+	}
+	c, err := newClient(join, send)
+	return &Manual{c}, err
+}
+
+// Joined reports whether the node has admitted the player and sent its schema.
+func (m *Manual) Joined() bool { return m.catalog != nil }
+
+// Deliver applies a datagram, which it overwrites, and runs hooks and handlers.
+func (m *Manual) Deliver(now time.Duration, datagram []byte) {
+	m.busy = true
+	m.receive(now, datagram)
+	m.busy = false
+}
+
+// Step sends what is due, and returns why the connection ended once it has.
+func (m *Manual) Step(now time.Duration) error {
+	m.busy = true
+	m.step(now)
+	m.busy = false
+	if !m.closed {
+		return nil
+	}
+	return m.reason
+}

@@ -1,0 +1,175 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/repnode/repnode/internal/wire"
+)
+
+// DeferTime is how long a factory can put off making an object before that counts as failing.
+const DeferTime = 30 * time.Second
+
+// show brings the game's instances of a root and its subobjects up to date, and only then runs hooks,
+// so that none sees some of them at one tick and some at another.
+func (m *mirror) show(root *object, reshaped bool) {
+	departed := slices.Clone(m.previous)
+	m.previous = m.previous[:0]
+	changed := m.store(root) || reshaped
+	for _, child := range root.children {
+		changed = m.store(child) || changed
+	}
+	if changed {
+		m.client.stats.Updates++
+	}
+	for _, child := range departed {
+		m.remove(child, Destroyed)
+	}
+	m.notify(root, reshaped)
+	for _, child := range root.children {
+		m.notify(child, false)
+	}
+}
+
+// store writes an object's changes to its instance, or has one made. It reports whether there were any.
+func (m *mirror) store(o *object) (changed bool) {
+	changed = o.phase == unmade || !o.changed.Empty()
+	class := m.classes[o.class]
+	switch {
+	case o.phase <= deferred && (o.root == o || o.root.phase == made || o.root.phase == shown):
+		m.create(o, class)
+	case o.phase == shown && changed && class != nil:
+		if !class.update(o) {
+			clear(o.changed) // the game's type has none of those fields
+		}
+	}
+	return changed
+}
+
+func (m *mirror) create(o *object, class *typedClass) {
+	var err error
+	if class != nil {
+		err = class.create(o)
+	}
+	now := m.client.now
+	if o.phase == unmade {
+		o.deadline = now + DeferTime
+	}
+	switch later := errors.Is(err, ErrLater); {
+	case err == nil:
+		o.phase = made
+		return
+	case later && now < o.deadline:
+		if o.phase = deferred; !slices.Contains(m.deferred, o.root) {
+			m.deferred = append(m.deferred, o.root)
+		}
+		return
+	case later:
+		err = fmt.Errorf("its factory put it off for more than %v", DeferTime)
+	}
+	o.phase = failed
+	_ = m.client.note(wire.SpawnFailedControl, wire.Note{Number: o.id, Text: err.Error()}) // if it fails the client is closed
+}
+
+func (m *mirror) retryDeferred() {
+	roots := m.deferred
+	m.deferred = nil
+	for _, root := range roots {
+		if root.phase != removed {
+			m.show(root, false)
+		}
+	}
+}
+
+// notify runs the hooks that are due for an object.
+func (m *mirror) notify(o *object, reshaped bool) {
+	class := m.classes[o.class]
+	switch {
+	case o.phase == made:
+		o.phase = shown
+		m.appear(o, class)
+	case o.phase != shown || class == nil:
+	case reshaped || !o.changed.Empty():
+		m.refer(o, class)
+		class.changed(o)
+	}
+	clear(o.changed)
+}
+
+func (m *mirror) appear(o *object, class *typedClass) {
+	switch {
+	case o.class == wire.GoneClass:
+		if was, known := m.statics[o.static]; !known || was != nil {
+			if m.statics[o.static] = nil; m.onGone != nil {
+				m.onGone(o.static)
+			}
+		}
+		return
+	case o.static != 0:
+		m.statics[o.static] = o
+	}
+	if class != nil {
+		m.refer(o, class)
+		class.spawned(o)
+	}
+	for _, holder := range m.referrers[o.id] {
+		if holder != o {
+			m.classes[holder.class].resolved(holder, m.handle(o))
+		}
+	}
+	waiting := m.awaited[o.id]
+	delete(m.awaited, o.id)
+	for _, arrived := range waiting {
+		if *arrived != nil {
+			(*arrived)()
+		}
+	}
+}
+
+// refer notes which objects an object's fields name, for a class that wants to hear of them.
+func (m *mirror) refer(o *object, class *typedClass) {
+	if class.resolved == nil || !o.layout.HasRefs {
+		return
+	}
+	m.unrefer(o)
+	o.layout.EachRef(o.row, func(id uint64) { o.refs = append(o.refs, id) })
+	slices.Sort(o.refs)
+	o.refs = slices.Compact(o.refs)
+	for _, id := range o.refs {
+		m.referrers[id] = append(m.referrers[id], o)
+	}
+}
+
+func (m *mirror) unrefer(o *object) {
+	for _, id := range o.refs {
+		dropFrom(m.referrers, id, o)
+	}
+	o.refs = o.refs[:0]
+}
+
+func dropFrom[T comparable](lists map[uint64][]T, id uint64, unwanted T) {
+	if lists[id] = slices.DeleteFunc(lists[id], func(v T) bool { return v == unwanted }); len(lists[id]) == 0 {
+		delete(lists, id)
+	}
+}
+
+// remove takes an object out of the mirror, its subobjects first.
+func (m *mirror) remove(o *object, why Departure) {
+	for _, child := range slices.Backward(o.children) {
+		m.remove(child, why)
+	}
+	if class := m.classes[o.class]; o.phase == shown && class != nil {
+		class.despawned(o, why)
+	}
+	o.phase = removed
+	m.unrefer(o)
+	delete(m.byID, o.id)
+	if o.slot != nil {
+		o.slot.object = nil
+	}
+	if m.statics[o.static] == o {
+		delete(m.statics, o.static)
+	}
+}

@@ -1,0 +1,72 @@
+package core
+
+import (
+	"github.com/repnode/repnode/grid"
+	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/schema"
+)
+
+// Config is what a node makes its world with. node.Config documents the fields and checks them.
+type Config struct {
+	FirstTick      uint64
+	TickRate       int
+	MaxObjects     int
+	MaxObjectBytes int
+	Hysteresis     float32
+	YUp            bool
+	CheckWrites    bool
+	OnFault        func(error)
+}
+
+// Host is the side of a World that its node uses. A game has no need of it.
+type Host struct {
+	*World
+	coder coder
+}
+
+// NewHost returns an empty world.
+func NewHost(config Config) *Host {
+	w := &World{
+		config:  config,
+		grid:    grid.New(config.FirstTick, config.YUp),
+		statics: map[uint64]uint32{},
+		byID:    map[PlayerID]*Player{},
+		named:   map[string]*Group{},
+	}
+	w.draft.Tick, w.draft.Forgotten = config.FirstTick, config.FirstTick-1
+	w.draft.Space, w.draft.Hysteresis = schema.NewSpace(), 1+config.Hysteresis
+	w.poller.Space, w.poller.Report = w.draft.Space, w.reportField
+	var err error
+	if w.markers, err = Register[gone](w, Settings{Name: "(gone)", Dormant: true}); err != nil {
+		panic(err)
+	}
+	return &Host{World: w}
+}
+
+// Exchange returns where the world's frames are published.
+func (h *Host) Exchange() *frame.Exchange { return &h.draft.Exchange }
+
+// Space returns the space of the world's handles.
+func (h *Host) Space() schema.Space { return h.draft.Space }
+
+// Freeze ends the registration of classes, and returns their layouts by number.
+func (h *Host) Freeze() []*schema.Layout {
+	h.frozen = true
+	layouts := make([]*schema.Layout, len(h.classes))
+	for i, c := range h.classes {
+		layouts[i] = c.binding.Layout
+	}
+	return layouts
+}
+
+// Born returns the tick at which an object was spawned.
+func (h *Host) Born(handle Handle) (uint64, error) {
+	index, err := h.find(handle)
+	if err != nil {
+		return 0, err
+	}
+	return h.draft.Object(index).Born, nil
+}
+
+// Faults returns how many times a value was held or clamped, or a raw write was found.
+func (h *Host) Faults() uint64 { return h.faults.count }

@@ -1,0 +1,123 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/grid"
+	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/perf"
+)
+
+// maxLagTicks is how far a shard can fall behind before nothing more is kept for it, and so it must
+// close its connections.
+const maxLagTicks = 2048
+
+// Publish ends the tick: it polls what is due, and leaves a frame of the world for the shards.
+func (h *Host) Publish(watch *perf.Stopwatch) {
+	seen, ages := h.Exchange().Demand()
+	h.forget(min(max(seen, h.Tick()-min(h.Tick(), maxLagTicks)), h.Tick()-1))
+	h.pollDue()
+	h.sweep()
+	h.writeNews()
+	f := h.draft.Copy()
+	h.coder.encode(h.World, &f.Codes, ages)
+	watch.Lap(perf.Publish)
+
+	h.updateGrid()
+	if f.Grid == nil {
+		f.Grid = h.grid.NewSnapshot()
+	}
+	h.grid.Publish(f.Grid)
+	h.draft.Publish(f)
+	watch.Lap(perf.Gather)
+}
+
+// forget lets go of all that was kept for shards up to a tick.
+func (w *World) forget(tick uint64) {
+	d := &w.draft
+	d.Forgotten = max(d.Forgotten, tick)
+	stale := 0
+	for stale < len(d.News) && d.News[stale].Tick <= tick {
+		stale++
+	}
+	d.News = slices.Delete(d.News, 0, stale)
+	for ; w.ended.Len() > 0 && w.ended.At(0).tick <= tick; w.ended.Pop(1) {
+		w.release(w.ended.At(0).number)
+	}
+	for ; w.endedGroups.Len() > 0 && w.endedGroups.At(0).tick <= tick; w.endedGroups.Pop(1) {
+		w.freeGroups = append(w.freeGroups, w.endedGroups.At(0).number)
+	}
+	w.grid.Forget(tick)
+}
+
+func (w *World) writeNews() {
+	d := &w.draft
+	for index := range w.newsworthy.All() {
+		e, o := w.entries.At(index), d.Object(index)
+		what := e.news
+		e.news = 0
+		if o.Root == index {
+			what = w.settleRoot(index, o, what)
+		} else if o.Born == d.Tick {
+			what &= frame.Reshaped // no client has had it, so none need have its root again
+		}
+		if what != 0 {
+			d.News = append(d.News, frame.News{Tick: d.Tick, Index: index, What: what})
+		}
+	}
+	clear(w.newsworthy)
+}
+
+// settleRoot updates the sets that a root is in, and returns the news that shards need of it.
+// Rescoped costs a look from every connection, so it is left out where the grid or the object's
+// holders find all whom it concerns.
+func (w *World) settleRoot(index uint32, o *frame.Object, what frame.Event) frame.Event {
+	d := &w.draft
+	alive, born := o.Fate == frame.Alive, o.Born == d.Tick
+	if always := alive && o.Route == Always; always != d.Always.Has(index) || !alive && d.Active.Has(index) {
+		d.Always.Put(index, always)
+		d.Active.Put(index, alive && d.Active.Has(index))
+		d.TouchSets()
+	}
+	if born || !alive {
+		w.unplaced.Add(index)
+	}
+	switch {
+	case o.Fate >= frame.Flushed:
+		return what
+	case !alive && !w.filtered.Has(uint32(d.Class(index).Number)):
+		return frame.Ended
+	case born && alive && o.Route != Always && len(o.Tied().Groups)+len(o.Tied().Parents) == 0:
+		return 0
+	default:
+		return what
+	}
+}
+
+func (w *World) updateGrid() {
+	d := &w.draft
+	w.moved.AndNot(w.unplaced)
+	for number, rows := range w.moved.Words() {
+		b, shared := w.blocks[number], d.Blocks[number]
+		l := shared.Class.Layout
+		for row := range bitarray.Bits(rows) {
+			if place := &b.places[row]; *place != 0 {
+				*place = w.grid.Move(*place, grid.Point(l.Point(shared.Rows.Words[row*l.Words:])))
+			}
+		}
+	}
+	for index := range w.unplaced.All() {
+		place, o := &w.blocks[index/64].places[index%64], d.Object(index)
+		if *place != 0 {
+			w.grid.Remove(*place)
+			*place = 0
+		}
+		if o.Fate == frame.Alive && o.Route == Near {
+			at, _ := d.Position(index)
+			*place = w.grid.Add(index, grid.Point(at), o.Cull, !d.Active.Has(index))
+		}
+	}
+	clear(w.moved)
+	clear(w.unplaced)
+}

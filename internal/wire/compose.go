@@ -1,0 +1,73 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/repnode/repnode/schema"
+)
+
+// MessageType moves one type of message between Go values and bytes. It belongs to one goroutine.
+type MessageType struct {
+	schema.Message
+	number  int
+	binding *schema.Binding
+	limit   int // on the size of a value
+
+	row     schema.Rows
+	poller  schema.Poller
+	problem error
+	encoder Encoder
+}
+
+// NewMessageType ties message number of a catalog to a Go type, whose handles are of the space.
+func NewMessageType(c *schema.Catalog, number int, b *schema.Binding, space schema.Space) *MessageType {
+	t := &MessageType{Message: c.Messages[number], number: number, binding: b, limit: c.MaxObjectBytes}
+	if t.ToNode {
+		t.limit = c.MaxMessageBytes
+	}
+	t.row, t.poller.Space = t.NewRows(1), space
+	t.poller.Report = func(f *schema.Field, problem schema.Problem) {
+		t.problem = fmt.Errorf("message %s was not sent: its field %s %s", t.Name, f.Name, problem)
+	}
+	return t
+}
+
+// ErrLimit is wrapped by the error for anything that is past a limit.
+var ErrLimit = errors.New("limit reached")
+
+// Encode returns the bytes of a message, which are valid until the next call.
+func (t *MessageType) Encode(object uint64, value unsafe.Pointer) ([]byte, error) {
+	if t.poller.Size(t.binding, value, t.limit) > t.limit {
+		setting := "MaxObjectBytes"
+		if t.ToNode {
+			setting = "MaxMessageBytes"
+		}
+		return nil, fmt.Errorf("%w: message %s is larger than %s (%d)", ErrLimit, t.Name, setting, t.limit)
+	}
+	defer t.row.Clear()
+	t.problem = nil
+	if t.poller.PollOne(t.binding, t.row, value); t.problem != nil {
+		return nil, t.problem
+	}
+	t.encoder.Start(0)
+	t.encoder.Message(t.number, object, t.Layout, t.row)
+	data := t.encoder.Bytes()
+	if t.Delivery == schema.Unreliable && len(data) > MaxPayload {
+		return nil, fmt.Errorf("%w: unreliable message %s takes %d bytes, and one packet holds %d; make it reliable",
+			ErrLimit, t.Name, len(data), MaxPayload)
+	}
+	return data, nil
+}
+
+// Decode reads the fields that follow a message's head into a zero value, and reports whether they
+// were well formed and within the limit.
+func (t *MessageType) Decode(d *Decoder, value unsafe.Pointer, handles schema.Resolver) bool {
+	defer t.row.Clear()
+	if d.Fields(t.Layout, t.row, t.limit, nil); d.Failed() {
+		return false
+	}
+	t.binding.Store(value, t.row, handles)
+	return t.poller.Size(t.binding, value, t.limit) <= t.limit
+}

@@ -1,0 +1,100 @@
+package node
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"time"
+
+	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/schema"
+)
+
+// Config is a node's settings. The zero value is a development node: on loopback, with keys of its
+// own, logging a string to join it with.
+type Config struct {
+	// Addr is the UDP address to listen on: by default ":7777" with Keys, and any free port of
+	// 127.0.0.1 without. Without Keys it must be a loopback address.
+	Addr string
+	// Keys must have the node's key and at least one key to check tokens with.
+	Keys *Keys
+	// Match is what a token's audience must be.
+	Match string
+	// Admit may refuse a player, with an error that the player is shown. It runs on the handshake's
+	// goroutine, so it can take its time but must not touch the world.
+	Admit func(Claims) error
+
+	TickRate int // a second; default 30, up to 240
+	// Shards share the connections evenly. By default there is one for each core, and the next is
+	// used only once those in use have 128 connections each.
+	Shards int
+
+	MaxObjects      int           // default 65,536, up to 1,048,576
+	MaxConnections  int           // default 1,024, up to 4,096
+	MaxObjectBytes  int           // of an object or a message to a client; default 1 MiB
+	MaxMessageBytes int           // of a message from a client; default 64 KiB
+	MaxBacklog      int           // reliable bytes that can wait for a client; default 4 × MaxObjectBytes, and at least 4 MiB
+	ByteRate        int           // the most that a client is sent in a second; default 256 KiB
+	Timeout         time.Duration // of a silent client; default 10 s
+
+	// Hysteresis is how far past its cull distance, as a share of it, an object stays in scope.
+	// The default is 0.05; a negative value means none.
+	Hysteresis float32
+	// YUp says that the ground is the X-Z plane rather than X-Y. It affects only speed.
+	YUp bool
+	// CheckWrites polls dormant and push objects too, and reports those that changed without Edit.
+	CheckWrites bool
+
+	// OnFault hears of values that could not be replicated as they were, each as a *core.Fault and
+	// at most once in 10 s for a field. It must not touch the world. By default they are logged.
+	OnFault func(error)
+	Logger  *slog.Logger // by default slog's
+}
+
+// Defaults of a Config, and the most that they can be raised to.
+const (
+	DefaultTickRate   = 30
+	DefaultHysteresis = 0.05
+
+	MostTickRate    = 240
+	MostObjects     = 1 << 20
+	MostConnections = 4096
+	MostShards      = 256
+	MostByteRate    = 1 << 30
+)
+
+// setting gives a number its default, or checks its range.
+func setting[T int | time.Duration](name string, value *T, otherwise, least, most T) error {
+	if *value = cmp.Or(*value, otherwise); *value < least || *value > most {
+		return fmt.Errorf("%s is %v, and must be from %v to %v", name, *value, least, most)
+	}
+	return nil
+}
+
+func checkTickRate(rate *int, otherwise int) error {
+	return setting("TickRate", rate, otherwise, 1, MostTickRate)
+}
+
+func (c *Config) complete() error {
+	err := errors.Join(
+		checkTickRate(&c.TickRate, DefaultTickRate),
+		setting("Shards", &c.Shards, min(runtime.GOMAXPROCS(0), MostShards), 1, MostShards),
+		setting("MaxObjects", &c.MaxObjects, 1<<16, 1, MostObjects),
+		setting("MaxConnections", &c.MaxConnections, 1024, 1, MostConnections),
+		setting("MaxObjectBytes", &c.MaxObjectBytes, 1<<20, 64, schema.MaxLimitBytes),
+		setting("MaxMessageBytes", &c.MaxMessageBytes, 64<<10, 64, schema.MaxLimitBytes),
+		setting("MaxBacklog", &c.MaxBacklog, 4*min(max(c.MaxObjectBytes, 1<<20), schema.MaxLimitBytes), 1024, 1<<30),
+		setting("ByteRate", &c.ByteRate, 256<<10, core.MinByteRate, MostByteRate),
+		setting("Timeout", &c.Timeout, 10*time.Second, time.Second, 2*time.Minute),
+	)
+	if c.Hysteresis = max(cmp.Or(c.Hysteresis, DefaultHysteresis), 0); !(c.Hysteresis <= 1) {
+		err = errors.Join(err, fmt.Errorf("Hysteresis is %v, and must be at most 1", c.Hysteresis))
+	}
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if log := c.Logger; c.OnFault == nil {
+		c.OnFault = func(fault error) { log.Warn("a value could not be replicated as it was", "fault", fault) }
+	}
+	return err
+}

@@ -1,0 +1,67 @@
+package node
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/repnode/repnode/internal/secure"
+)
+
+type (
+	// Datagram is bytes and the Path that they came by or are to go by.
+	Datagram = secure.Datagram
+	// Path is a client's address, and the node's own that it used.
+	Path = secure.Path
+)
+
+// Manual is a node with no socket, no goroutines and no clock, for simulators and benchmarks. Its
+// driver delivers the datagrams, calls Step for each tick, and steps the shards. Times are since the
+// node was made.
+type Manual struct {
+	*Node
+	send  func(shard int, batch []Datagram)
+	start time.Time
+	now   time.Duration
+}
+
+// ManualConfig is the settings of a Manual node. Addr is not used.
+type ManualConfig struct {
+	Config
+	// Send takes datagrams, which are valid during the call, from a shard or from the handshake (-1).
+	Send      func(shard int, batch []Datagram)
+	FirstTick uint64 // by default 1
+}
+
+// NewManual returns a node that does nothing by itself.
+func NewManual(config ManualConfig) (*Manual, error) {
+	m := &Manual{send: config.Send, start: time.Now()}
+	var err error
+	if m.Node, err = newNode(config.Config, cmp.Or(config.FirstTick, 1), func() time.Time { return m.start.Add(m.now) }); err != nil {
+		return nil, err
+	}
+	m.addr = "manual.invalid:1"
+	for i := range m.config.Shards {
+		m.addShard(func(batch []Datagram) int {
+			m.send(i, batch)
+			return 0
+		})
+	}
+	return m, nil
+}
+
+// Deliver hands the node a datagram. A shard reads it at its next step.
+func (m *Manual) Deliver(now time.Duration, d Datagram) {
+	if m.now = now; m.router.toShard(d) != nil {
+		return
+	}
+	if reply := m.router.toGate(m.clock(), d); len(reply) > 0 {
+		m.send(-1, []Datagram{{Path: d.Path, Data: reply}})
+	}
+}
+
+// Shards returns the number of shards.
+func (m *Manual) Shards() int { return len(m.workers) }
+
+// StepShard lets a shard read what was delivered, and replicate the newest tick if it has not yet.
+// Each shard may be stepped by a goroutine of its own.
+func (m *Manual) StepShard(shard int, now time.Duration) { m.workers[shard].Step(now) }

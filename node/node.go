@@ -1,0 +1,167 @@
+// Package node is what a game embeds: a world, the shards that replicate it, and the tick loop.
+//
+// The goroutine that calls [Node.Run] or [Node.Step] owns the world. Every callback but Config.Admit
+// runs on it, and no method of a Node or its World may be called from another. Before the first tick
+// a game registers its classes and messages; after that they are fixed.
+//
+// docs/guide.md shows how things are done, and docs/architecture.md states what is guaranteed.
+package node
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/puzpuzpuz/xsync/v3"
+
+	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/secure"
+	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/perf"
+	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/shard"
+)
+
+// Node replicates one world to its players.
+type Node struct {
+	config Config
+	host   *core.Host
+	keys   Keys
+	router *router
+	udp    *udp // nil for a Manual node
+	addr   string
+	clock  func() time.Time // for tokens
+
+	workers []*worker
+	spread  bool // connections over all shards, rather than filling few
+
+	catalog     schema.Catalog
+	catalogJSON json.RawMessage // nil until the first tick
+	handlers    []handler       // by message number; nil for those that go to clients
+	decoder     wire.Decoder
+
+	links    map[shard.Link]*link
+	byPlayer map[*Player]*link
+	byName   *xsync.MapOf[string, *Player] // the handshake reads it too
+	lastLink shard.Link
+	guests   int // join strings that a development node has logged
+
+	hooks           hooks
+	tally           perf.Tally
+	timeline        timeline
+	closing, closed bool
+}
+
+type hooks struct {
+	tick        func(time.Duration)
+	join        func(*Player)
+	rejoin      func(*Player)
+	leave       func(*Player, *Reason)
+	spawnFailed func(*Player, core.Handle, string)
+}
+
+// worker is a shard, as the owner sees it.
+type worker struct {
+	*shard.Shard
+	wake      chan struct{}
+	links     int
+	overrunAt shard.Link // the newest link, when all of its were last closed
+}
+
+// signal wakes a goroutine, unless it is already to wake.
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
+
+// ErrClosed is returned by a node that was closed.
+var ErrClosed = errors.New("the node is closed")
+
+// New returns a node that is listening. Players wait in the handshake until its first tick.
+func New(config Config) (*Node, error) {
+	n, err := newNode(config, 1, time.Now)
+	if err != nil {
+		return nil, err
+	}
+	if n.udp, err = listen(n, config); err != nil {
+		return nil, err
+	}
+	return n, nil
+}
+
+func newNode(config Config, firstTick uint64, clock func() time.Time) (*Node, error) {
+	n := &Node{
+		clock: clock, spread: config.Shards != 0,
+		links: map[shard.Link]*link{}, byPlayer: map[*Player]*link{}, byName: xsync.NewMapOf[string, *Player](),
+	}
+	if err := config.complete(); err != nil {
+		return nil, err
+	}
+	n.config, n.timeline.profile = config, perf.NewProfile()
+	n.catalog.MaxObjectBytes, n.catalog.MaxMessageBytes = config.MaxObjectBytes, config.MaxMessageBytes
+	n.host = core.NewHost(core.Config{
+		FirstTick: firstTick, TickRate: config.TickRate, MaxObjects: config.MaxObjects, MaxObjectBytes: config.MaxObjectBytes,
+		Hysteresis: config.Hysteresis, YUp: config.YUp, CheckWrites: config.CheckWrites, OnFault: config.OnFault,
+	})
+	var err error
+	if n.keys, err = keysOf(config); err != nil {
+		return nil, err
+	}
+	n.router, err = newRouter(n)
+	return n, err
+}
+
+func (n *Node) addShard(send func([]secure.Datagram) int) *worker {
+	c := &n.config
+	w := &worker{wake: make(chan struct{}, 1), Shard: shard.New(shard.Config{
+		Frames: n.host.Exchange().NewReader(), Tally: &n.tally, Send: send, Unroute: n.router.routes.Delete,
+		MaxConnections: c.MaxConnections, MaxBacklog: c.MaxBacklog, ByteRate: c.ByteRate, Timeout: c.Timeout,
+	})}
+	n.workers = append(n.workers, w)
+	return w
+}
+
+// World returns the world that the node replicates.
+func (n *Node) World() *core.World { return n.host.World }
+
+// Addr returns the address that the node listens on.
+func (n *Node) Addr() string { return n.addr }
+
+// OnTick sets the game's step. It runs in each tick after joins, leaves and messages; dt is the
+// length of a tick.
+func (n *Node) OnTick(step func(dt time.Duration)) { n.hooks.tick = step }
+
+// OnJoin sets what is done for a new player.
+func (n *Node) OnJoin(join func(*Player)) { n.hooks.join = join }
+
+// OnRejoin sets what is done when a new connection takes over a player who is in the match. The player
+// keeps its objects, views and groups, but the new client has had none of its messages.
+func (n *Node) OnRejoin(rejoin func(*Player)) { n.hooks.rejoin = rejoin }
+
+// OnLeave sets what is done when a player's connection has ended. The player is in the world until it
+// returns.
+func (n *Node) OnLeave(leave func(*Player, *Reason)) { n.hooks.leave = leave }
+
+// OnSpawnFailed sets what is done when a client reports that its factory could not make an object.
+// The text is the client's own.
+func (n *Node) OnSpawnFailed(failed func(p *Player, object core.Handle, text string)) {
+	n.hooks.spawnFailed = failed
+}
+
+// freeze fixes the catalog, at the first tick.
+func (n *Node) freeze() {
+	n.catalog.Classes = n.host.Freeze()
+	n.catalogJSON = mustMarshal(&n.catalog)
+	n.inviteGuest()
+}
+
+func mustMarshal(v any) []byte {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(fmt.Sprintf("node: %T is not fit for JSON: %v", v, err))
+	}
+	return data
+}

@@ -1,0 +1,167 @@
+// Package nodetest runs a real node and real clients in memory, on virtual time, over links that can
+// be as bad as a test likes. It needs no sockets and never sleeps, and a seed fixes all that happens.
+//
+// Everything runs on the caller's goroutine, inside [Match.Step].
+package nodetest
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/repnode/repnode/client"
+	"github.com/repnode/repnode/node"
+)
+
+// Config is a node's settings, and the match's.
+type Config struct {
+	node.Config
+	Seed      uint64
+	FirstTick uint64 // by default 1
+}
+
+// Match is a node and its clients.
+type Match struct {
+	*node.Node
+	// Stalled, if set, says whether a shard is to miss its next step, as if its core were busy.
+	Stalled func(shard int) bool
+
+	manual  *node.Manual
+	seed    uint64
+	now     time.Duration
+	clients []*Client
+	byAddr  map[netip.AddrPort]*Client
+	ports   uint64
+}
+
+// Client is a client of a Match.
+type Client struct {
+	*client.Client
+	Link Link // a test may change it at any time
+
+	manual   *client.Manual
+	addr     netip.AddrPort
+	up, down *Wire
+	born     time.Duration
+	now      time.Duration
+}
+
+// New returns a match with no clients. It has one shard unless the config says otherwise.
+func New(config Config) (*Match, error) {
+	m := &Match{seed: config.Seed, byAddr: map[netip.AddrPort]*Client{}}
+	config.Shards = max(config.Shards, 1)
+	var err error
+	if m.manual, err = node.NewManual(node.ManualConfig{Config: config.Config, FirstTick: config.FirstTick, Send: m.send}); err != nil {
+		return nil, err
+	}
+	m.Node = m.manual.Node
+	return m, nil
+}
+
+func (m *Match) send(_ int, batch []node.Datagram) {
+	for _, d := range batch {
+		if c := m.byAddr[d.Path.Remote]; c != nil {
+			c.down.Send(c.Link, m.now, d.Data)
+		}
+	}
+}
+
+// Connect adds a client for a player. It joins over the next few steps.
+func (m *Match) Connect(player string, link Link) (*Client, error) {
+	join, err := m.Invite(player, nil)
+	if err != nil {
+		return nil, err
+	}
+	return m.ConnectWith(join, link)
+}
+
+// ConnectWith is Connect with a join string of the test's own.
+func (m *Match) ConnectWith(join string, link Link) (*Client, error) {
+	c := &Client{Link: link, born: m.now, now: m.now}
+	var err error
+	if c.manual, err = client.NewManual(join, func(datagram []byte) { c.up.Send(c.Link, c.now, datagram) }); err != nil {
+		return nil, err
+	}
+	m.Move(c)
+	c.Client, c.up, c.down = c.manual.Client, NewWire(m.seed, 2*m.ports), NewWire(m.seed, 2*m.ports+1)
+	m.clients = append(m.clients, c)
+	return c, nil
+}
+
+// Move gives a client a new address, as a phone that leaves its Wi-Fi gets.
+func (m *Match) Move(c *Client) {
+	delete(m.byAddr, c.addr)
+	m.ports++
+	c.addr = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, byte(m.ports >> 16), byte(m.ports >> 8), byte(m.ports)}), 1)
+	m.byAddr[c.addr] = c
+}
+
+// Joined reports whether the node has admitted the client.
+func (c *Client) Joined() bool { return c.manual.Joined() }
+
+// Now returns the virtual time since the match was made.
+func (m *Match) Now() time.Duration { return m.now }
+
+// Step runs one tick: the node takes what has arrived, ticks and sends; then, halfway to the next
+// tick, each client takes what has arrived and answers.
+func (m *Match) Step() {
+	m.toNode()
+	_ = m.manual.Step() // it fails only on a socket
+	m.stepShards()
+	m.toClients()
+}
+
+// Stall lets the time of one tick pass without the game running it.
+func (m *Match) Stall() {
+	m.toNode()
+	m.toClients()
+}
+
+func (m *Match) toNode() {
+	for _, c := range m.clients {
+		c.up.Deliver(m.now, func(_ time.Duration, datagram []byte) {
+			m.manual.Deliver(m.now, node.Datagram{Path: node.Path{Remote: c.addr}, Data: datagram})
+		})
+	}
+	m.stepShards()
+}
+
+func (m *Match) stepShards() {
+	for shard := range m.manual.Shards() {
+		if m.Stalled == nil || !m.Stalled(shard) {
+			m.manual.StepShard(shard, m.now)
+		}
+	}
+}
+
+func (m *Match) toClients() {
+	tick := time.Second / time.Duration(m.TickRate())
+	now := m.now + tick/2
+	for _, c := range m.clients {
+		c.now = now
+		c.down.Deliver(now, func(_ time.Duration, datagram []byte) { c.manual.Deliver(now-c.born, datagram) })
+	}
+	m.clients = slices.DeleteFunc(m.clients, func(c *Client) bool {
+		ended := c.manual.Step(now-c.born) != nil && len(c.up.flying) == 0
+		if ended {
+			delete(m.byAddr, c.addr)
+		}
+		return ended
+	})
+	m.now += tick
+}
+
+// Run steps the match for a span of virtual time.
+func (m *Match) Run(span time.Duration) {
+	m.Until(span, func() bool { return false })
+}
+
+// Until steps the match until done returns true, and reports whether it did within the limit.
+func (m *Match) Until(limit time.Duration, done func() bool) bool {
+	for end := m.now + limit; !done(); m.Step() {
+		if m.now >= end {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,91 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/puzpuzpuz/xsync/v3"
+
+	"github.com/repnode/repnode/internal/secure"
+	"github.com/repnode/repnode/perf"
+	"github.com/repnode/repnode/pool"
+	"github.com/repnode/repnode/shard"
+)
+
+// router takes each datagram to its connection's shard, or else to the gate.
+type router struct {
+	routes     *xsync.MapOf[uint32, *worker] // by connection id; any goroutine
+	gate       *secure.Gate                  // the handshake's goroutine
+	admissions *pool.Pipe[secure.Admission]  // from that to the owner
+	tally      *perf.Tally
+}
+
+func newRouter(n *Node) (*router, error) {
+	r := &router{routes: xsync.NewMapOf[uint32, *worker](), admissions: pool.NewPipe[secure.Admission](2 * MostConnections), tally: &n.tally}
+	admit, most := n.config.Admit, n.config.MaxConnections
+	var err error
+	r.gate, err = secure.NewGate(secure.GateConfig{
+		Key: n.keys.Node, TokenKeys: n.keys.TokenKeys, Match: n.config.Match,
+		InUse: func(id uint32) bool { return r.route(id) != nil },
+		Admit: func(claims Claims) error {
+			// Refused here, a player keeps the token. The owner has the last word.
+			if _, present := n.byName.Load(claims.Player); !present && n.byName.Size() >= most {
+				return errors.New(full(most))
+			}
+			if admit == nil {
+				return nil
+			}
+			return admit(claims)
+		},
+	})
+	return r, err
+}
+
+func full(most int) string { return fmt.Sprintf("the node has MaxConnections (%d) players", most) }
+
+func (r *router) route(id uint32) *worker {
+	w, _ := r.routes.Load(id)
+	return w
+}
+
+// toShard queues a datagram for its shard and returns that shard, or nil if it has none.
+func (r *router) toShard(d secure.Datagram) *worker {
+	id, ok := secure.ConnID(d.Data)
+	if !ok {
+		return nil
+	}
+	w := r.route(id)
+	if w != nil {
+		r.enqueue(w.Datagrams, d)
+	}
+	return w
+}
+
+func (r *router) enqueue(pipe *pool.Pipe[secure.Datagram], d secure.Datagram) {
+	copied := pipe.Take(0)
+	if copied == nil {
+		r.tally.Add(perf.QueueFull, 1)
+		return
+	}
+	copied.Path, copied.Data = d.Path, append(copied.Data[:0], d.Data...)
+	pipe.Send(copied)
+}
+
+// toGate takes a handshake one step on, and returns the reply if there is one.
+func (r *router) toGate(now time.Time, d secure.Datagram) []byte {
+	reply, admitted, err := r.gate.Handle(now, d)
+	if err != nil {
+		r.tally.Add(shard.DropReason(err), 1)
+	}
+	if admitted == nil {
+		return reply
+	}
+	if a := r.admissions.Take(0); a != nil {
+		*a = *admitted
+		r.admissions.Send(a)
+	} else {
+		r.tally.Add(perf.QueueFull, 1)
+	}
+	return reply
+}

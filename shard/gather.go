@@ -1,0 +1,113 @@
+package shard
+
+import (
+	"cmp"
+
+	"github.com/repnode/repnode/asm"
+	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/grid"
+	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/wire"
+)
+
+// view is one of a connection's views.
+type view struct {
+	frame.View
+	eye     asm.Eye
+	watcher grid.Watcher
+}
+
+// gather brings the connection's scope up to date. All the fast machinery only nominates objects;
+// consider alone decides.
+func (c *conn) gather() {
+	s := c.shard
+	f, found := s.frame, &s.finds
+	if f.ViewersAt > s.seen {
+		if v := &f.Viewers[c.seat]; v.ID != c.player {
+			c.abort(&wire.Reason{Cause: wire.Replaced})
+			return
+		} else if v.At > s.seen {
+			c.followViewer(v)
+		}
+	}
+	for i := range c.views {
+		v := &c.views[i]
+		if v.Follows {
+			v.At, _ = f.Position(v.Target)
+		}
+		v.eye.X, v.eye.Y, v.eye.Z = v.At.X, v.At.Y, v.At.Z
+		v.watcher.Look(f.Grid, v.eye, found)
+	}
+	if c.custom || len(f.Nodes) > 0 {
+		c.askNodes()
+	}
+	if len(found.Objects)+len(c.nominated)+len(s.everyone) == 0 && !c.custom {
+		return
+	}
+	found.Objects = append(append(found.Objects, c.nominated...), s.everyone...)
+	c.nominated = c.nominated[:0]
+	c.considerFinds()
+	for all := true; c.custom && c.askFilters(all); all = false {
+		c.considerFinds()
+	}
+	for _, w := range s.touched {
+		c.settle(w)
+	}
+	s.touched = s.touched[:0]
+}
+
+func (c *conn) nominate(index uint32) { c.shard.finds.Objects = append(c.shard.finds.Objects, index) }
+
+// considerFinds works through the nominations, and those that they lead to.
+func (c *conn) considerFinds() {
+	found := &c.shard.finds
+	for i := 0; i < len(found.Objects); i++ {
+		c.consider(found.Objects[i])
+	}
+	found.Objects = found.Objects[:0]
+}
+
+// followViewer takes on what the game has set for the player.
+func (c *conn) followViewer(v *frame.Viewer) {
+	s := c.shard
+	for len(c.views) > len(v.Views) {
+		c.views[len(c.views)-1].watcher.Stop(s.frame.Grid, &s.finds)
+		c.views = c.views[:len(c.views)-1]
+	}
+	for i, from := range v.Views {
+		if i == len(c.views) {
+			c.views = append(c.views, view{})
+		}
+		c.views[i].View = from
+		c.views[i].eye = asm.Eye{Inner: from.Range, Outer: from.Range * s.frame.Hysteresis}
+	}
+	if v.OpenAt != c.openAt {
+		c.followGroups(v)
+	}
+	if v.Replay != c.replay {
+		for _, w := range c.words {
+			for bit := range bitarray.Bits(w.live) {
+				c.reissue(&w.slots[bit])
+			}
+		}
+	}
+	c.paused, c.replay = v.Paused, v.Replay
+	c.pacer.setLimit(cmp.Or(v.ByteRate, s.config.ByteRate))
+}
+
+func (c *conn) followGroups(v *frame.Viewer) {
+	f := c.shard.frame
+	for w := range max(len(c.open), len(v.Open)) {
+		for bit := range bitarray.Bits(c.open.Word(w) ^ v.Open.Word(w)) {
+			for index := range f.Groups[64*w+bit].Members.All() {
+				if root := f.Object(index).Root; root == index {
+					c.nominate(index)
+				} else if s := c.slotOf(root); s != nil && s.in(s.word.live) {
+					c.reissue(s)
+				}
+			}
+		}
+	}
+	c.open.CopyFrom(v.Open)
+	c.openAt = v.OpenAt
+}

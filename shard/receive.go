@@ -1,0 +1,186 @@
+package shard
+
+import (
+	"errors"
+
+	"github.com/repnode/repnode/internal/secure"
+	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/perf"
+	"github.com/repnode/repnode/pool"
+	"github.com/repnode/repnode/schema"
+)
+
+const (
+	datagramRoom = 8192
+	// What one client can hand the game in a tick. More that is reliable waits, and more that is
+	// not is dropped.
+	messagesPerTick = 64
+	bytesPerTick    = 64 << 10
+)
+
+// arrival is a datagram that has been decrypted.
+type arrival struct {
+	conn     *conn
+	plain    []byte
+	datagram *secure.Datagram
+}
+
+// inbox counts a client's messages against its quota.
+type inbox struct {
+	tick            uint64
+	messages, bytes int
+}
+
+// DropReason returns the counter for an error from package secure.
+func DropReason(err error) perf.Counter {
+	switch {
+	case errors.Is(err, secure.ErrForged):
+		return perf.Forged
+	case errors.Is(err, secure.ErrReplayed):
+		return perf.Replayed
+	case errors.Is(err, secure.ErrUnknownConn):
+		return perf.UnknownConnection
+	case errors.Is(err, secure.ErrRateLimited), errors.Is(err, secure.ErrBusy):
+		return perf.HandshakeLimited
+	case errors.Is(err, secure.ErrRefused):
+		return perf.Refused
+	default:
+		return perf.Malformed
+	}
+}
+
+// receive reads what has arrived, and at most a pipeful, so that a flood cannot keep a tick waiting.
+func (s *Shard) receive() {
+	for range datagramRoom {
+		d := s.Datagrams.Receive()
+		if d == nil {
+			break
+		}
+		if a := s.decrypt(d); a.plain != nil {
+			s.arrivals = append(s.arrivals, a)
+		} else {
+			s.Datagrams.Release(d)
+		}
+	}
+	if len(s.arrivals) == 0 {
+		return
+	}
+	s.config.Tally.Add(perf.PacketsIn, len(s.arrivals))
+	s.stopwatch.Lap(perf.Receive)
+	for _, a := range s.arrivals {
+		if a.conn.heardAt = s.now; !a.conn.read(a.plain) {
+			s.config.Tally.Add(perf.Malformed, 1)
+			a.conn.abort(&wire.Reason{Cause: wire.Incompatible, Text: "the client sent a malformed packet"})
+		}
+		s.Datagrams.Release(a.datagram)
+	}
+	clear(s.arrivals)
+	s.arrivals = s.arrivals[:0]
+	s.stopwatch.Lap(perf.Write)
+}
+
+func (s *Shard) decrypt(d *secure.Datagram) arrival {
+	id, _ := secure.ConnID(d.Data)
+	c := s.byID[id]
+	if c == nil {
+		s.config.Tally.Add(perf.UnknownConnection, 1)
+		return arrival{}
+	}
+	plain, reply, err := c.session.Open(s.now, *d)
+	if err != nil {
+		s.config.Tally.Add(DropReason(err), 1)
+	}
+	if len(reply) > 0 {
+		s.outgoing = append(s.outgoing, secure.Datagram{Path: d.Path, Data: reply})
+		s.transmit()
+	}
+	return arrival{c, plain, d}
+}
+
+// read takes in a packet from the client, and reports whether it was well formed.
+func (c *conn) read(plain []byte) bool {
+	if len(plain) == 0 { // a keep-alive
+		return true
+	}
+	d := &c.shard.decoder
+	d.Reader = wire.NewReader(plain)
+	if ack := wire.ReadAck(&d.Reader); d.Failed() || c.state <= draining && !c.acknowledge(ack) {
+		return false
+	}
+	section := d.Section()
+	if section == wire.End {
+		return true
+	}
+	for c.talking = true; section != wire.End; section = d.Section() {
+		switch section {
+		case wire.Segment:
+			c.channels.ReadSegment(d)
+		case wire.SegmentAck:
+			c.channels.ReadAck(d, c.shard.now)
+		case wire.Unreliable:
+			if message := d.Blob(wire.MaxPayload); !d.Failed() && !c.pass(Received, schema.Unreliable, message) {
+				c.shard.config.Tally.Add(perf.UnreliableDropped, 1)
+			}
+		case wire.Close:
+			if reason := d.Close(); !d.Failed() {
+				if reason.Cause != wire.Incompatible { // a client cannot claim that the node closed it
+					reason.Cause = wire.Left
+				}
+				c.end(parting, reason)
+			}
+		case wire.Extension:
+			d.SkipExtension()
+		default:
+			d.Fail()
+		}
+	}
+	c.handOver()
+	return !d.Failed()
+}
+
+// handOver passes the client's whole reliable messages to the owner, and reports whether some must wait.
+func (c *conn) handOver() (waiting bool) {
+	for channel := range c.channels.In {
+		in, kind, limit := &c.channels.In[channel], Received, wire.MaxEncodedSize(c.shard.catalog.MaxMessageBytes)
+		if channel == wire.ControlChannel {
+			kind, limit = Notified, wire.MaxNoteSize
+		}
+		for {
+			message, err := in.Peek(limit)
+			if err != nil {
+				c.abort(&wire.Reason{Cause: wire.Incompatible, Text: "the client sent a message larger than MaxMessageBytes"})
+			}
+			if message == nil {
+				break
+			}
+			if !c.pass(kind, schema.Delivery(channel), message) {
+				waiting = true
+				break
+			}
+			in.Take()
+		}
+	}
+	return waiting
+}
+
+// pass gives the owner one message, if the client's quota and the pipe have room.
+func (c *conn) pass(kind EventKind, delivery schema.Delivery, message []byte) bool {
+	s, in := c.shard, &c.inbox
+	if c.reported {
+		return true
+	}
+	if in.tick != s.seen {
+		*in = inbox{tick: s.seen}
+	}
+	if in.messages >= messagesPerTick || in.bytes >= bytesPerTick {
+		return false
+	}
+	e := s.Events.Take(2 * eventReserve)
+	if e == nil {
+		return false
+	}
+	in.messages, in.bytes = in.messages+1, in.bytes+len(message)
+	*e = Event{Kind: kind, Link: c.link, Delivery: delivery, Data: append(pool.Reuse(e.Data), message...)}
+	s.Events.Send(e)
+	return true
+}

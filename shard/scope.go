@@ -1,0 +1,153 @@
+package shard
+
+import (
+	"slices"
+
+	"github.com/repnode/repnode/asm"
+	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/schema"
+)
+
+// consider decides whether an object is in the connection's scope. Asking again changes nothing.
+func (c *conn) consider(index uint32) {
+	f := c.shard.frame
+	o, s := f.Object(index), c.slotOf(index)
+	owned := o.Owner == c.player
+	near, want := false, false
+	if c.shard.exists(o) && o.Root == index && o.Route != frame.Never && c.admits(o, owned) {
+		near = o.Route == frame.Near && c.reaches(index, o.Cull, s != nil && s.in(s.word.near))
+		want = near || o.Route == frame.Always || c.drawnIn(index, o)
+	}
+	if c.custom || want && f.Filters[f.Class(index).Number] != nil {
+		want = c.guard(index, want)
+	}
+	if o.Fate >= frame.Flushed && (want || c.custom) {
+		c.shard.ending = append(c.shard.ending, ending{c, index})
+	}
+	if s == nil {
+		if !want {
+			return
+		}
+		s = c.allocate(index, o.ID)
+	}
+
+	w := s.word
+	if want != s.in(w.want) {
+		for _, d := range o.Tied().Dependents {
+			c.nominate(d.Other)
+		}
+	}
+	if want && s.in(w.live) && owned != s.in(w.owned) {
+		c.reissue(s)
+	}
+	s.put(&w.want, want)
+	s.put(&w.near, want && near)
+	s.put(&w.owned, owned)
+	s.put(&w.ended, o.Fate != frame.Alive)
+	if !w.touched {
+		w.touched, c.shard.touched = true, append(c.shard.touched, w)
+	}
+}
+
+// exists reports whether an object can be in a scope. One that is to be flushed can, for the one
+// gather in which the shard learns of its end.
+func (s *Shard) exists(o *frame.Object) bool {
+	return o.Fate == frame.Alive || o.Fate >= frame.Flushed && o.Ended > s.seen
+}
+
+// admits reports whether a root or a subobject passes its filters and exclusion groups.
+func (c *conn) admits(o *frame.Object, owned bool) bool {
+	if o.OwnerOnly && !owned {
+		return false
+	}
+	links := o.Tied()
+	if links.Restricted && !slices.Contains(links.Allowed, c.player) {
+		return false
+	}
+	for _, group := range links.Groups {
+		if !c.shard.frame.Groups[group].Includes && !c.open.Has(group) {
+			return false
+		}
+	}
+	return true
+}
+
+// reaches reports whether an object is within its cull distance of a view.
+func (c *conn) reaches(index uint32, cull float32, held bool) bool {
+	at, _ := c.shard.frame.Position(index)
+	for i := range c.views {
+		eye := &c.views[i].eye
+		scale := eye.Inner
+		if held {
+			scale = eye.Outer
+		}
+		if asm.Within(eye.DistanceSquared(at.X, at.Y, at.Z), cull, scale) {
+			return true
+		}
+	}
+	return false
+}
+
+// drawnIn reports whether an inclusion group, a parent or a custom node brings an object in.
+func (c *conn) drawnIn(index uint32, o *frame.Object) bool {
+	links := o.Tied()
+	for _, group := range links.Groups {
+		if c.shard.frame.Groups[group].Includes && c.open.Has(group) {
+			return true
+		}
+	}
+	for _, parent := range links.Parents {
+		if s := c.slotOf(parent.Other); s != nil && s.in(s.word.want) {
+			return true
+		}
+	}
+	return c.custom && c.added.has(index)
+}
+
+func (c *conn) audience(s *slot) schema.Audience {
+	return schema.AudienceOf(s.in(s.word.owned), c.replay)
+}
+
+// settle acts on the difference that a gather made to a word.
+func (c *conn) settle(w *word) {
+	f := c.shard.frame
+	for bit := range bitarray.Bits(w.want &^ w.live) {
+		s := &w.slots[bit]
+		c.reissue(s)
+		w.leaving &^= s.mask()
+		w.setHot(s, f.Active.Has(s.index()))
+	}
+	// A slot can also have been wanted and given up again within the gather.
+	for bit := range bitarray.Bits(w.used &^ (w.want | w.leaving | w.flushing)) {
+		s, verb := &w.slots[bit], wire.OutOfScope
+		if o := f.Object(s.index()); o.Fate >= frame.Destroyed && c.admits(o, s.in(w.owned)) {
+			verb = wire.Destroyed
+		}
+		c.dismiss(s, verb)
+	}
+	for bit := range bitarray.Bits(w.ended &^ w.want) {
+		c.unlink(&w.slots[bit])
+	}
+	w.live, w.ended, w.touched = w.want, 0, false
+}
+
+// dismiss has the client told that an object is gone, if it ever heard of it.
+func (c *conn) dismiss(s *slot, verb wire.Verb) {
+	w := s.word
+	w.setHot(s, false)
+	for _, mask := range [...]*uint64{&w.fresh, &w.detail, &w.busy, &w.confirmed, &w.flushing} {
+		*mask &^= s.mask()
+	}
+	c.dropUnits(s)
+	if !s.in(w.told) {
+		c.free(s)
+		return
+	}
+	c.restart(s)
+	s.verb = verb
+	w.leaving |= s.mask()
+	w.urgent |= s.mask()
+	w.mark(s.mask())
+}

@@ -1,0 +1,199 @@
+package shard
+
+import (
+	"math/bits"
+
+	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/wire"
+)
+
+// word is 64 of a connection's slots, all of one class. A slot is the connection's name for a root
+// that it has, is getting or is losing; what is known of the slots is kept as masks, so that a tick
+// treats them all at once.
+type word struct {
+	hot    uint64 // the object is active: each tick asks whether it changed
+	dirty  uint64 // something is to be sent
+	fresh  uint64 // it is sent whole, until that is acknowledged
+	detail uint64 // it changed in a way that no motion code covers, until that is acknowledged
+	busy   uint64 // a unit is on its way, and nothing else is sent meanwhile
+
+	due, coded uint64 // in this tick: what is to be sent, and which of that as motion codes
+	age        int    // of those codes, as an index into wire.Ages
+	chosen     uint64 // those of them that ranking has taken
+
+	tick   uint64 // the newest in past
+	class  *frame.Class
+	number uint32
+
+	urgent  uint64 // it does not wait for its priority to reach 1
+	waiting uint64 // its slot has a claim
+	told    uint64 // the client may have it
+
+	indices [64]uint32 // of the objects
+	past    [wire.History]moment
+
+	conn      *conn
+	used      uint64
+	want      uint64 // it is in scope
+	live      uint64 // it was in scope when the last gather ended
+	leaving   uint64 // its removal is not acknowledged yet
+	flushing  uint64 // it ended, and its removal waits for its last state and messages
+	near      uint64 // it is held by distance, so hysteresis applies
+	owned     uint64
+	confirmed uint64 // the client is known to have it
+	linked    uint64 // among its object's holders
+	ended     uint64 // this gather found that its object has
+	touched   bool   // by this gather
+	slots     [64]slot
+}
+
+// moment is a word at one past tick.
+type moment struct {
+	known   uint64 // the client is known to have had the object right
+	changed uint64 // it changed, or nobody was looking
+}
+
+type slot struct {
+	word       *word
+	next, prev *slot // that hold the same object, on other connections
+
+	id         uint64
+	base       uint64 // the newest tick of which a record was acknowledged
+	detailedAt uint64
+	reshapedAt uint64
+	claim      float32
+	packet     uint16    // the last that it was in, while not confirmed
+	verb       wire.Verb // with which it leaves
+	bit        uint8
+}
+
+func (s *slot) mask() uint64  { return 1 << (s.bit & 63) }
+func (s *slot) index() uint32 { return s.word.indices[s.bit&63] }
+func (s *slot) number() uint32 {
+	return 64*s.word.number + uint32(s.bit)
+}
+
+func (s *slot) in(mask uint64) bool { return mask&s.mask() != 0 }
+
+func (s *slot) put(mask *uint64, member bool) {
+	if *mask &^= s.mask(); member {
+		*mask |= s.mask()
+	}
+}
+
+func (c *conn) slotOf(index uint32) *slot {
+	if number, ok := c.slots.Get(index); ok {
+		return &c.words[number/64].slots[number%64]
+	}
+	return nil
+}
+
+// allocate gives an object the lowest free slot among those of its class.
+func (c *conn) allocate(index uint32, id uint64) *slot {
+	w := c.wordWithRoom(c.shard.frame.Class(index))
+	bit := bits.TrailingZeros64(^w.used)
+	s, first := &w.slots[bit], c.shard.holders.At(index)
+	*s = slot{word: w, next: *first, id: id, bit: uint8(bit)}
+	if *first != nil {
+		(*first).prev = s
+	}
+	*first, w.indices[bit] = s, index
+	w.linked |= s.mask()
+	if w.used |= s.mask(); w.used == 1<<64-1 {
+		c.roomy.Remove(w.number)
+	}
+	c.slots.Put(index, s.number())
+	return s
+}
+
+func (c *conn) wordWithRoom(class *frame.Class) (empty *word) {
+	for number := range c.roomy.All() {
+		if w := c.words[number]; w.class == class {
+			return w
+		} else if w.used == 0 && empty == nil {
+			empty = w
+		}
+	}
+	if empty == nil {
+		empty = &word{conn: c, number: uint32(len(c.words))}
+		c.words = append(c.words, empty)
+		c.roomy.Add(empty.number)
+	}
+	empty.class = class
+	return empty
+}
+
+// unlink parts a slot from its object, whose index may then be used again.
+func (c *conn) unlink(s *slot) {
+	if !s.in(s.word.linked) {
+		return
+	}
+	s.word.linked &^= s.mask()
+	if s.prev != nil {
+		s.prev.next = s.next
+	} else {
+		*c.shard.holders.At(s.index()) = s.next
+	}
+	if s.next != nil {
+		s.next.prev = s.prev
+	}
+	s.next, s.prev = nil, nil
+	c.slots.Delete(s.index())
+}
+
+// free makes a slot available. The client must be known not to have its object.
+func (c *conn) free(s *slot) {
+	c.unlink(s)
+	c.restart(s)
+	w := s.word
+	for _, mask := range [...]*uint64{&w.used, &w.leaving, &w.told, &w.dirty, &w.urgent, &w.waiting} {
+		*mask &^= s.mask()
+	}
+	s.id = 0
+	c.roomy.Add(w.number)
+}
+
+// restart forgets what was sent for a slot, so that no ack or loss of it speaks for what comes next.
+func (c *conn) restart(s *slot) {
+	w, keep := s.word, ^s.mask()
+	if !s.in(w.told) {
+		return
+	}
+	c.flights.forget(w, keep)
+	for i := range c.units.Len() {
+		if u := c.units.At(i); u.slot == s {
+			u.void = true
+		}
+	}
+	if s.in(w.hot) {
+		for i := range w.past {
+			w.past[i].known &= keep
+		}
+	}
+}
+
+// mark has some slots sent.
+func (w *word) mark(mask uint64) {
+	w.dirty |= mask
+	w.conn.attention.Add(w.number)
+}
+
+// reissue has a slot's object sent whole.
+func (c *conn) reissue(s *slot) {
+	c.restart(s)
+	s.word.fresh |= s.mask()
+	s.word.urgent |= s.mask()
+	s.word.mark(s.mask())
+}
+
+// setHot says whether a slot's object is active. Nothing is known of the past of one that is not.
+func (w *word) setHot(s *slot, hot bool) {
+	if s.in(w.hot) && !hot {
+		w.conn.flights.untrack(w, ^s.mask())
+		for i := range w.past {
+			w.past[i].known &^= s.mask()
+		}
+	}
+	s.put(&w.hot, hot)
+	w.conn.attention.Add(w.number)
+}
