@@ -1,0 +1,56 @@
+package demo
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/repnode/repnode/node"
+)
+
+// mostTTL is the longest that a node lets a token live.
+const mostTTL = 24 * time.Hour
+
+// Backend stands in for a game's backend: it has the signing key, and hands out join strings.
+type Backend struct {
+	Keys   string // a directory
+	Addr   string
+	Match  string
+	TTL    time.Duration
+	Claims []string // each as name=text
+}
+
+// Invite returns a join string for each player.
+func (b Backend) Invite(players ...string) ([]string, error) {
+	switch {
+	case b.Keys == "":
+		return nil, errors.New("--keys is needed: the directory that repnode keygen wrote")
+	case b.Addr == "":
+		return nil, errors.New("--addr is needed: the host:port at which players reach the node")
+	case b.TTL <= 0 || b.TTL > mostTTL:
+		return nil, fmt.Errorf("--ttl is %v, and must be above 0 and at most %v", b.TTL, mostTTL)
+	}
+	claims := node.Claims{Match: b.Match, Expires: time.Now().Add(b.TTL), Game: map[string]any{}}
+	for _, claim := range b.Claims {
+		name, text, ok := strings.Cut(claim, "=")
+		if !ok || name == "" {
+			return nil, fmt.Errorf("--claim is %q, and must be name=text", claim)
+		}
+		claims.Game[name] = text
+	}
+	keys, err := node.LoadKeys(b.Keys)
+	if err != nil {
+		return nil, err
+	}
+	joins := make([]string, len(players))
+	for i, player := range players {
+		if claims.Player = player; player == "" {
+			return nil, errors.New("--player is needed: the name to join under")
+		}
+		if joins[i], err = node.JoinString(keys, b.Addr, claims); err != nil {
+			return nil, fmt.Errorf("inviting to %s with the keys in %s: %w", b.Addr, b.Keys, err)
+		}
+	}
+	return joins, nil
+}
