@@ -72,7 +72,10 @@ func (s Set) Empty() bool { return asm.FirstNonZero(s) == len(s) }
 // Words yields each word that has members, with its number.
 func (s Set) Words() iter.Seq2[int, uint64] {
 	return func(yield func(int, uint64) bool) {
-		for w := s.nextWord(0); w < len(s) && yield(w, s[w]); w = s.nextWord(w + 1) {
+		for w := s.nextWord(0); w < len(s); w = s.nextWord(w + 1) {
+			if !yield(w, s[w]) {
+				return
+			}
 		}
 	}
 }
@@ -100,7 +103,10 @@ func (s Set) All() iter.Seq[uint32] {
 // Bits yields the positions of the ones in a word, lowest first.
 func Bits(mask uint64) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for ; mask != 0 && yield(bits.TrailingZeros64(mask)&63); mask &= mask - 1 {
+		for ; mask != 0; mask &= mask - 1 {
+			if !yield(bits.TrailingZeros64(mask) & 63) {
+				return
+			}
 		}
 	}
 }

@@ -157,7 +157,10 @@ func (c *Class[T]) Len() int { return len(c.list) }
 // All yields the instances, in no set order.
 func (c *Class[T]) All() iter.Seq2[schema.Handle, *T] {
 	return func(yield func(schema.Handle, *T) bool) {
-		for i := 0; i < len(c.list) && yield(c.client.mirror.handle(c.list[i]), (*T)(c.list[i].value)); i++ {
+		for _, o := range c.list {
+			if !yield(c.client.mirror.handle(o), (*T)(o.value)) {
+				return
+			}
 		}
 	}
 }

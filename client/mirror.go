@@ -17,8 +17,8 @@ type mirror struct {
 	client  *Client
 	slots   pool.Chunked[slot]
 	byID    map[uint64]*object
-	statics map[uint64]*object // nil for one that is known to be destroyed
-	classes []*typedClass      // by number; nil where the game has none
+	statics map[uint64]static
+	classes []*typedClass // by number; nil where the game has none
 
 	deferred  []*object // roots with something whose factory said to come back
 	referrers map[uint64][]*object
@@ -28,6 +28,12 @@ type mirror struct {
 	packet, message wire.Decoder // a packet can hold a message
 	blank           map[*schema.Layout]schema.Rows
 	previous        []*object // scratch: a root's children before a record
+}
+
+// static is the newest object that has had a static id. An older one can arrive after it.
+type static struct {
+	id   uint64
+	gone bool // it is the marker that a destroyed one left
 }
 
 type slot struct {
@@ -71,7 +77,7 @@ const (
 
 func (m *mirror) init(c *Client) {
 	*m = mirror{
-		client: c, byID: map[uint64]*object{}, statics: map[uint64]*object{},
+		client: c, byID: map[uint64]*object{}, statics: map[uint64]static{},
 		referrers: map[uint64][]*object{}, awaited: map[uint64][]*func(){}, blank: map[*schema.Layout]schema.Rows{},
 	}
 }

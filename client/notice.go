@@ -99,16 +99,11 @@ func (m *mirror) notify(o *object, reshaped bool) {
 }
 
 func (m *mirror) appear(o *object, class *typedClass) {
-	switch {
-	case o.class == wire.GoneClass:
-		if was, known := m.statics[o.static]; !known || was != nil {
-			if m.statics[o.static] = nil; m.onGone != nil {
-				m.onGone(o.static)
-			}
+	if was := m.statics[o.static]; o.static != 0 && o.id > was.id {
+		gone := o.class == wire.GoneClass
+		if m.statics[o.static] = (static{o.id, gone}); gone && !was.gone && m.onGone != nil {
+			m.onGone(o.static)
 		}
-		return
-	case o.static != 0:
-		m.statics[o.static] = o
 	}
 	if class != nil {
 		m.refer(o, class)
@@ -168,8 +163,5 @@ func (m *mirror) remove(o *object, why Departure) {
 	delete(m.byID, o.id)
 	if o.slot != nil {
 		o.slot.object = nil
-	}
-	if m.statics[o.static] == o {
-		delete(m.statics, o.static)
 	}
 }

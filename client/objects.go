@@ -68,11 +68,11 @@ func (c *Client) Await(h schema.Handle, arrived func()) (cancel func()) {
 // Static returns the handle of the static object with this id if the client has it, and whether it
 // has been told that the object is destroyed.
 func (c *Client) Static(id uint64) (h schema.Handle, gone bool) {
-	o, known := c.mirror.statics[id]
-	if o == nil {
-		return h, known
+	newest := c.mirror.statics[id]
+	if h = c.Resolve(newest.id); newest.gone || !c.Has(h) {
+		return schema.Handle{}, newest.gone
 	}
-	return c.mirror.handle(o), false
+	return h, false
 }
 
 // OnGone sets what is done when the client learns that a static object is destroyed, which it does

@@ -54,7 +54,7 @@ func (w *World) SetNode(name string, n Node) {
 // tick into value, and reports whether the object was there. Handles in that state serve only for
 // their ID. It is safe on any goroutine.
 func (c *Class[T]) Peek(from Onlooker, h Handle, value *T) bool {
-	f := frame.FrameOf(from)
+	f := frame.Of(from)
 	index, ok := f.Find(h)
 	if !ok || f.Class(index) != c.shared {
 		return false

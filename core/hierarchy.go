@@ -89,7 +89,8 @@ func (w *World) findPair(a, b Handle, call string) (first, second uint32, err er
 
 // leadsTo reports whether to is from, or depends on it at any remove.
 func (w *World) leadsTo(from, to uint32) bool {
-	walk := append(w.walk[:0], from)
+	walk := w.walk[:0]
+	walk = append(walk, from)
 	for i := 0; i < len(walk); i++ {
 		for _, d := range w.draft.Object(walk[i]).Tied().Dependents {
 			if !w.visited.Has(d.Other) {

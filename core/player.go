@@ -136,11 +136,11 @@ func (w *World) view(v View) (shared frame.View, err error) {
 	facing := length(v.Direction)
 	switch {
 	case !(length(v.At) < 1e18 && facing < 1e18):
-		return shared, fmt.Errorf("At %v and Direction %v must be finite", v.At, v.Direction)
+		return shared, fmt.Errorf("its At %v and Direction %v must be finite", v.At, v.Direction)
 	case !(shared.Range >= 1e-3 && shared.Range <= 1e3):
-		return shared, fmt.Errorf("Range %v is not between 0.001 and 1000", v.Range)
+		return shared, fmt.Errorf("its Range %v is not between 0.001 and 1000", v.Range)
 	case !(v.Cone >= 0 && v.Cone <= 2*math.Pi) || (v.Cone > 0) != (facing > 0):
-		return shared, fmt.Errorf("Cone %v must be above 0 and at most 2π, and goes with a Direction", v.Cone)
+		return shared, fmt.Errorf("its Cone %v must be above 0 and at most 2π, and goes with a Direction", v.Cone)
 	case facing > 0:
 		unit := func(x float32) float32 { return float32(float64(x) / facing) }
 		shared.Direction = schema.Vec3{X: unit(v.Direction.X), Y: unit(v.Direction.Y), Z: unit(v.Direction.Z)}

@@ -90,7 +90,7 @@ func (c *Config) complete() error {
 		setting("Timeout", &c.Timeout, 10*time.Second, time.Second, 2*time.Minute),
 	)
 	if c.Hysteresis = max(cmp.Or(c.Hysteresis, DefaultHysteresis), 0); !(c.Hysteresis <= 1) {
-		err = errors.Join(err, fmt.Errorf("Hysteresis is %v, and must be at most 1", c.Hysteresis))
+		err = errors.Join(err, fmt.Errorf("%s is %v, and must be at most 1", "Hysteresis", c.Hysteresis))
 	}
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if log := c.Logger; c.OnFault == nil {

@@ -112,8 +112,8 @@ func (g *guards) drop(class int, index uint32) {
 }
 
 // askFilters puts all guarded objects to their filters, or only the new ones. It nominates those
-// whose answer changed, and reports whether there were any.
-func (c *conn) askFilters(all bool) (changed bool) {
+// whose answer changed.
+func (c *conn) askFilters(all bool) {
 	f, scratch := c.shard.frame, &c.shard.custom
 	for class, list := range c.guards.byClass {
 		scratch.candidates, scratch.asked = scratch.candidates[:0], scratch.asked[:0]
@@ -131,10 +131,9 @@ func (c *conn) askFilters(all bool) (changed bool) {
 		f.Filters[class].Hide(c.onlooker(), scratch.candidates)
 		for i, g := range scratch.asked {
 			if g.asked = true; g.shown == scratch.candidates[i].Hidden {
-				g.shown, changed = !g.shown, true
+				g.shown = !g.shown
 				c.nominate(g.index)
 			}
 		}
 	}
-	return changed
 }

@@ -46,9 +46,15 @@ func (c *conn) gather() {
 	}
 	found.Objects = append(append(found.Objects, c.nominated...), s.everyone...)
 	c.nominated = c.nominated[:0]
-	c.considerFinds()
-	for all := true; c.custom && c.askFilters(all); all = false {
+	for all := true; all || len(found.Objects) > 0; all = false {
+		s.flipped = false
 		c.considerFinds()
+		if c.custom {
+			c.askFilters(all)
+		}
+		if s.flipped { // the parents of an ended object no longer list it
+			found.Objects = append(found.Objects, s.orphans...)
+		}
 	}
 	for _, w := range s.touched {
 		c.settle(w)
@@ -61,7 +67,7 @@ func (c *conn) nominate(index uint32) { c.shard.finds.Objects = append(c.shard.f
 // considerFinds works through the nominations, and those that they lead to.
 func (c *conn) considerFinds() {
 	found := &c.shard.finds
-	for i := 0; i < len(found.Objects); i++ {
+	for i := 0; i < len(found.Objects); i++ { //nolint:intrange // the list grows meanwhile
 		c.consider(found.Objects[i])
 	}
 	found.Objects = found.Objects[:0]

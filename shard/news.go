@@ -18,7 +18,7 @@ func (s *Shard) readNews() {
 			}
 		}
 	}
-	s.everyone = s.everyone[:0]
+	s.everyone, s.orphans = s.everyone[:0], s.orphans[:0]
 	for _, news := range f.News {
 		if news.Tick <= s.seen {
 			continue
@@ -26,7 +26,11 @@ func (s *Shard) readNews() {
 		if news.What&frame.Rescoped != 0 {
 			s.everyone = append(s.everyone, news.Index)
 		}
-		for holder := s.firstHolder(f.Object(news.Index).Root); holder != nil; holder = holder.next {
+		o := f.Object(news.Index)
+		if news.What&frame.Ended != 0 && o.Fate >= frame.Flushed && len(o.Tied().Parents) > 0 {
+			s.orphans = append(s.orphans, news.Index)
+		}
+		for holder := s.firstHolder(o.Root); holder != nil; holder = holder.next {
 			if c := holder.word.conn; c.state <= draining {
 				c.hear(holder, news)
 			}

@@ -86,7 +86,7 @@ func (s *Shard) address(o *Order) {
 		}
 		// If frames were skipped, a player who has just been let in may not have been at the time.
 		if late := o.Tick != 0 && o.Tick < f.Tick; late && to.slot.in(to.slot.word.fresh) &&
-			max(root.Rescoped, object.Rescoped, c.openAt) > o.Tick && !(root == object && to.slot.in(to.slot.word.told)) {
+			max(root.Rescoped, object.Rescoped, c.openAt) > o.Tick && (root != object || !to.slot.in(to.slot.word.told)) {
 			return false
 		}
 		c.post(o, to)

@@ -35,11 +35,12 @@ func (c *conn) consider(index uint32) {
 
 	w := s.word
 	if want != s.in(w.want) {
+		c.shard.flipped = true
 		for _, d := range o.Tied().Dependents {
 			c.nominate(d.Other)
 		}
 	}
-	if want && s.in(w.live) && owned != s.in(w.owned) {
+	if s.in(w.live) && owned != s.in(w.owned) {
 		c.reissue(s)
 	}
 	s.put(&w.want, want)
@@ -122,7 +123,7 @@ func (c *conn) settle(w *word) {
 	// A slot can also have been wanted and given up again within the gather.
 	for bit := range bitarray.Bits(w.used &^ (w.want | w.leaving | w.flushing)) {
 		s, verb := &w.slots[bit], wire.OutOfScope
-		if o := f.Object(s.index()); o.Fate >= frame.Destroyed && c.admits(o, s.in(w.owned)) {
+		if o := f.Object(s.index()); o.Fate == frame.Destroyed && c.admits(o, s.in(w.owned)) {
 			verb = wire.Destroyed
 		}
 		c.dismiss(s, verb)

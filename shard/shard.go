@@ -68,6 +68,8 @@ type Shard struct {
 
 	// Scratch, shared by all connections.
 	everyone        []uint32 // objects that each must look at
+	orphans         []uint32 // dependents that are to be flushed
+	flipped         bool     // some object came into a scope or left it
 	finds           grid.Finds
 	touched         []*word
 	ending          []ending

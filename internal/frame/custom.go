@@ -32,8 +32,8 @@ func (f *Frame) NewOnlooker(player PlayerID, eyes []schema.Vec3) Onlooker {
 	return Onlooker{player, f.Tick, eyes, f}
 }
 
-// FrameOf returns the frame that an Onlooker looks into.
-func FrameOf(o Onlooker) *Frame { return o.frame }
+// Of returns the frame that an Onlooker looks into.
+func Of(o Onlooker) *Frame { return o.frame }
 
 // Candidate is an object that is in a player's scope unless a Filter hides it.
 type Candidate struct {

@@ -123,7 +123,7 @@ func NewGate(c GateConfig) (*Gate, error) {
 func (g *Gate) Handle(now time.Time, d Datagram) (reply []byte, admitted *Admission, err error) {
 	g.expire(now)
 	if id, ok := ConnID(d.Data); ok {
-		return g.finish(now, id, d)
+		return g.finish(id, d)
 	}
 	if len(d.Data) < minHello || len(d.Data) > MaxDatagram || d.Data[0] != kindHello {
 		return nil, nil, ErrMalformed
@@ -222,7 +222,7 @@ func (g *Gate) judge(now time.Time, request []byte) (Claims, error) {
 
 // finish takes a pending client's data packet. Anyone can replay a hello, but
 // only its author can seal this, which is why it is what spends the token.
-func (g *Gate) finish(now time.Time, id uint32, d Datagram) ([]byte, *Admission, error) {
+func (g *Gate) finish(id uint32, d Datagram) ([]byte, *Admission, error) {
 	p, ok := g.pending[id]
 	if !ok || d.Data[0] != kindData {
 		return nil, nil, ErrUnknownConn

@@ -62,7 +62,7 @@ func TestRetriesAreIdempotent(t *testing.T) {
 		second, _, secondErr := r.handle(home, hello)
 		assert.Equal(t, first, second)
 		assert.Equal(t, firstErr, secondErr)
-		assert.Equal(t, verdict != nil, firstErr == ErrRefused)
+		assert.Equal(t, verdict != nil, errors.Is(firstErr, ErrRefused))
 		assert.Equal(t, 1, asked)
 	}
 }

@@ -87,10 +87,10 @@ func flip(data []byte, i int) []byte {
 
 // xor lets a fuzzer damage a real datagram, which it could never guess. The
 // result is as long as mask.
-func xor(real, mask []byte) []byte {
+func xor(genuine, mask []byte) []byte {
 	data := bytes.Clone(mask)
-	for i := range min(len(real), len(mask)) {
-		data[i] ^= real[i]
+	for i := range min(len(genuine), len(mask)) {
+		data[i] ^= genuine[i]
 	}
 	return data
 }

@@ -2,6 +2,7 @@ package secure
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"math/rand/v2"
 	"net/netip"
@@ -150,7 +151,7 @@ func TestSessionDoesNotAllocate(t *testing.T) {
 		_, _, replayed := node.Open(now, Datagram{there, sealed})
 		sealed[5] ^= 1
 		_, _, forged := node.Open(now, Datagram{there, sealed})
-		if node.Path() != there || replayed != ErrReplayed || forged != ErrForged {
+		if node.Path() != there || !errors.Is(replayed, ErrReplayed) || !errors.Is(forged, ErrForged) {
 			t.Fatal(node.Path(), replayed, forged)
 		}
 		here, there = there, here

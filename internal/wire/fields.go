@@ -195,8 +195,8 @@ func (d *Decoder) next(from, n int) int {
 func (d *Decoder) fields(l *schema.Layout, row schema.Rows, changed *bitarray.Set) (anyNew bool) {
 	n := len(l.Fields)
 	for i := d.next(0, n); i < n; i = d.next(i+1, n) {
-		f, isNew := &l.Fields[i], false
-		if f.IsPart() {
+		var isNew bool
+		if f := &l.Fields[i]; f.IsPart() {
 			isNew = d.part(f, &row.Parts[f.At])
 		} else {
 			isNew = d.words(f, row.Words[f.At:f.Stamp])

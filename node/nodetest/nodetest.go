@@ -37,7 +37,11 @@ type Match struct {
 // Client is a client of a Match.
 type Client struct {
 	*client.Client
-	Link Link // a test may change it at any time
+	// A test may change these at any time.
+	Link       Link
+	Deaf, Mute bool // all is lost on the way to it; on the way from it
+	// Offered is the bytes of all datagrams that the node has sent it, whether or not they arrived.
+	Offered int
 
 	manual   *client.Manual
 	addr     netip.AddrPort
@@ -61,7 +65,9 @@ func New(config Config) (*Match, error) {
 func (m *Match) send(_ int, batch []node.Datagram) {
 	for _, d := range batch {
 		if c := m.byAddr[d.Path.Remote]; c != nil {
-			c.down.Send(c.Link, m.now, d.Data)
+			if c.Offered += len(d.Data); !c.Deaf {
+				c.down.Send(c.Link, m.now, d.Data)
+			}
 		}
 	}
 }
@@ -79,13 +85,19 @@ func (m *Match) Connect(player string, link Link) (*Client, error) {
 func (m *Match) ConnectWith(join string, link Link) (*Client, error) {
 	c := &Client{Link: link, born: m.now, now: m.now}
 	var err error
-	if c.manual, err = client.NewManual(join, func(datagram []byte) { c.up.Send(c.Link, c.now, datagram) }); err != nil {
+	if c.manual, err = client.NewManual(join, c.send); err != nil {
 		return nil, err
 	}
 	m.Move(c)
 	c.Client, c.up, c.down = c.manual.Client, NewWire(m.seed, 2*m.ports), NewWire(m.seed, 2*m.ports+1)
 	m.clients = append(m.clients, c)
 	return c, nil
+}
+
+func (c *Client) send(datagram []byte) {
+	if !c.Mute {
+		c.up.Send(c.Link, c.now, datagram)
+	}
 }
 
 // Move gives a client a new address, as a phone that leaves its Wi-Fi gets.

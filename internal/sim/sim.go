@@ -1,0 +1,188 @@
+// Package sim is the seeded simulator: a real node and real clients on virtual time, played by a
+// game that does everything at random, over links that lose, duplicate, reorder and delay.
+//
+// A naive model, which shares no code with the node, says what each client may have and must get.
+// Every notice and every tick is checked against it; then the links heal, and the mirrors must catch
+// up. The seed picks the features in play, the faults and every move, so a failure replays exactly.
+package sim
+
+import (
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/node"
+	"github.com/repnode/repnode/node/nodetest"
+)
+
+// Guarantee is one of the promises that the simulator holds the node to.
+type Guarantee string
+
+// The guarantees, as docs/architecture.md states them.
+const (
+	Converges    Guarantee = "converges"
+	NeverTorn    Guarantee = "never torn, never backwards"
+	NeverLeaks   Guarantee = "never leaks"
+	ExactlyOnce  Guarantee = "reliable means exactly once, in order"
+	NeverStarves Guarantee = "never starves"
+	Isolated     Guarantee = "isolated"
+	NoStale      Guarantee = "no stale handle"
+	// Works covers the rest: a right call is not refused, and nobody is dropped without cause.
+	Works Guarantee = "works"
+)
+
+// Violation is a broken guarantee.
+type Violation struct {
+	Seed      uint64
+	Tick      uint64
+	Guarantee Guarantee
+	Detail    string
+}
+
+func (v *Violation) Error() string {
+	return fmt.Sprintf("seed %d, tick %d: %q is broken: %s", v.Seed, v.Tick, v.Guarantee, v.Detail)
+}
+
+// Tally counts what a run did, by name, so that a test can tell that it was not idle.
+type Tally map[string]int
+
+type sim struct {
+	seed   uint64
+	random *rand.Rand
+	tally  Tally
+	faults faults
+	match  *nodetest.Match
+	world  *core.World
+
+	model
+	classes []class
+	notes   [3]func(to *node.Player, on core.Handle, now bool, n note) error
+	moves   []move
+	peers   []*peer
+	serial  uint32
+	pace    pace
+}
+
+// pace is how much the game does.
+type pace uint8
+
+const (
+	wild pace = iota
+	onlyMoving
+	still
+)
+
+// patience is how long healed links get. The slowest rate needs most of it for huge objects.
+const patience = 150 * time.Second
+
+// Run plays one seed for so many faulty ticks, and then until it has converged.
+func Run(seed uint64, ticks int) (tally Tally, err error) {
+	s := &sim{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), tally: Tally{}}
+	defer func() {
+		switch failure := recover().(type) {
+		case nil:
+		case *Violation:
+			err = failure
+		default:
+			panic(fmt.Sprintf("seed %d: %v", seed, failure))
+		}
+	}()
+	s.start()
+	for range ticks {
+		s.injectFaults()
+		s.step(s.oneIn(60) && s.faults.stalls)
+	}
+	s.heal()
+
+	s.pace = onlyMoving
+	since := s.world.Tick()
+	s.await(NeverStarves, func(p *peer) string { return p.starved(since) })
+	s.pace = still
+	s.await(Converges, (*peer).divergence)
+	return s.tally, nil
+}
+
+func (s *sim) start() {
+	s.faults = pickFaults(s.random)
+	config := nodetest.Config{Seed: s.seed, Config: node.Config{
+		Shards: 1 + s.random.IntN(3), MaxBacklog: 64 << 20, ByteRate: pick(s, []int{16 << 10, 64 << 10, 1 << 20}),
+		YUp: s.oneIn(4), CheckWrites: s.oneIn(4), Timeout: 30 * time.Second, Logger: slog.New(slog.DiscardHandler),
+		OnFault: func(err error) { s.fail(Works, "the node reported %v", err) },
+	}}
+	// Just below where the wire's ticks and sequence numbers wrap, and the stamps in rows.
+	config.FirstTick = pick(s, []uint64{1, 1<<16 - 50, 1<<32 - 100})
+	var err error
+	s.match, err = nodetest.New(config)
+	s.must(err)
+	s.world, s.byteRate, s.history = s.match.World(), config.ByteRate, map[uint64]*snapshot{}
+	s.match.Stalled = s.stalled
+	s.match.OnTick(func(time.Duration) { s.play() })
+	s.registerClasses()
+	s.declareMessages()
+	s.greetPlayers()
+	s.pickMoves()
+	for range 10 + s.random.IntN(120) {
+		s.spawn()
+	}
+	for range 1 + s.random.IntN(4) {
+		s.connect()
+	}
+}
+
+func (s *sim) step(stall bool) {
+	if stall {
+		s.match.Stall()
+	} else {
+		s.match.Step()
+		s.at(s.world.Tick() - 1)
+		s.tally["ticks"]++
+	}
+	s.checkPeers()
+}
+
+// await steps until no peer has a complaint.
+func (s *sim) await(g Guarantee, complaint func(*peer) string) {
+	for end := s.match.Now() + patience; ; {
+		for range 8 {
+			s.step(false)
+		}
+		worst := ""
+		for _, p := range s.peers {
+			if text := complaint(p); text != "" {
+				worst = p.name + ": " + text
+			}
+		}
+		if worst == "" {
+			return
+		}
+		if s.match.Now() > end {
+			s.fail(g, "%s", worst)
+		}
+	}
+}
+
+func (s *sim) fail(g Guarantee, format string, args ...any) {
+	v := &Violation{Seed: s.seed, Guarantee: g, Detail: fmt.Sprintf(format, args...)}
+	if s.world != nil {
+		v.Tick = s.world.Tick()
+	}
+	panic(v)
+}
+
+func (s *sim) must(err error) {
+	if err != nil {
+		s.fail(Works, "a right call failed: %v", err)
+	}
+}
+
+func (s *sim) oneIn(n int) bool { return s.random.IntN(n) == 0 }
+
+// pick returns an element at random, or zero if there is none.
+func pick[T any](s *sim, from []T) (none T) {
+	if len(from) == 0 {
+		return none
+	}
+	return from[s.random.IntN(len(from))]
+}
