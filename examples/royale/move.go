@@ -1,0 +1,45 @@
+package royale
+
+import (
+	"math"
+	"time"
+
+	"github.com/repnode/repnode/schema"
+)
+
+// Speed is how far a body runs in a second.
+const Speed = 7
+
+// Body is all the state of something that moves.
+type Body struct {
+	Pos Point   `rep:"position,step=0.01"`
+	Yaw float32 `rep:"angle,bits=10"`
+}
+
+// Step returns a body as it is one tick later. It depends on its arguments alone, so a client can
+// run it ahead of the server.
+func Step(b Body, c Command, dt time.Duration) Body {
+	if b.Yaw = c.Yaw; c.Run {
+		b.Pos = b.Pos.Ahead(b.Yaw, Speed*float32(dt.Seconds())).Ashore()
+	}
+	return b
+}
+
+// Point is a place on the ground.
+type Point schema.Vec2
+
+// Ahead returns the point at a distance from p, in the direction of yaw.
+func (p Point) Ahead(yaw, distance float32) Point {
+	sin, cos := math.Sincos(float64(yaw))
+	return Point{p.X + distance*float32(cos), p.Y + distance*float32(sin)}
+}
+
+// Distance returns how far q is from p.
+func (p Point) Distance(q Point) float32 {
+	return float32(math.Hypot(float64(q.X-p.X), float64(q.Y-p.Y)))
+}
+
+// Bearing returns the yaw with which a body at p faces q.
+func (p Point) Bearing(q Point) float32 {
+	return float32(math.Atan2(float64(q.Y-p.Y), float64(q.X-p.X)))
+}

@@ -1,0 +1,128 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/examples/royale"
+	"github.com/repnode/repnode/node"
+)
+
+// commandLife is how long a command is repeated for want of a newer one. It rides out lost packets,
+// and stops the fighter of a client that has fallen silent.
+const commandLife = 500 * time.Millisecond
+
+// player holds the values that a player's objects replicate, and what only the server knows.
+type player struct {
+	seat  *node.Player
+	squad *squad
+
+	fighter   royale.Fighter
+	inventory royale.Inventory
+	weapon    royale.Weapon
+	self      core.Handle // of the fighter
+	score     core.Handle
+
+	command     royale.Command
+	commandedAt time.Duration
+	loadedAt    time.Duration // when the weapon can fire again
+}
+
+func playerOf(seat *node.Player) *player { return seat.Data.(*player) }
+
+// squad is an inclusion group of its members' fighters, which is open for those members.
+type squad struct {
+	*core.Group
+	number  uint16
+	members int
+}
+
+// squadWithRoom fills the gaps that players have left before it founds a new squad.
+func (g *Game) squadWithRoom() (*squad, error) {
+	if i := slices.IndexFunc(g.squads, func(s *squad) bool { return s.members < g.config.SquadSize }); i >= 0 {
+		return g.squads[i], nil
+	}
+	number := uint16(len(g.squads) + 1)
+	group, err := g.world.NewInclusionGroup(fmt.Sprint("squad-", number))
+	if err != nil {
+		return nil, err
+	}
+	g.squads = append(g.squads, &squad{Group: group, number: number})
+	return g.squads[number-1], nil
+}
+
+// join puts a new player straight into the round. What it has done before an error, leave undoes.
+func (g *Game) join(seat *node.Player) (err error) {
+	p := &player{seat: seat}
+	seat.Data = p
+	if p.squad, err = g.squadWithRoom(); err != nil {
+		return err
+	}
+	p.squad.members++
+	p.fighter.Name, p.fighter.Squad = seat.Name, p.squad.number
+	g.players = append(g.players, p)
+	g.land(p)
+
+	if p.self, err = g.fighters.Spawn(&p.fighter); err != nil {
+		return err
+	}
+	if _, err = g.inventories.SpawnIn(p.self, &p.inventory); err != nil {
+		return err
+	}
+	if p.fighter.Weapon, err = g.weapons.Spawn(&p.weapon); err != nil {
+		return err
+	}
+	if p.score, err = g.scores.Spawn(&royale.Score{Name: seat.Name}); err != nil {
+		return err
+	}
+	return errors.Join(
+		seat.Control(p.self),
+		g.world.AddDependent(p.self, p.fighter.Weapon, core.Before), // so that Fighter.Weapon always resolves
+		p.squad.Add(p.self),
+		p.squad.Open(seat),
+	)
+}
+
+func (g *Game) leave(p *player) (err error) {
+	if i := slices.Index(g.players, p); i >= 0 {
+		g.players = slices.Delete(g.players, i, i+1)
+		p.squad.members--
+	}
+	for _, h := range []core.Handle{p.self, p.fighter.Weapon, p.score} {
+		if g.world.Alive(h) {
+			err = errors.Join(err, g.world.Destroy(h))
+		}
+	}
+	return err
+}
+
+// land puts a fighter somewhere in the zone, as good as new.
+func (g *Game) land(p *player) {
+	at := g.anywhere()
+	if g.outside(at) {
+		at = g.zone.Centre.Ahead(g.anyYaw(), g.random.Float32()*g.zone.Radius).Ashore()
+	}
+	p.fighter.Pos, p.fighter.Health = at, royale.FullHealth
+	p.inventory = royale.Inventory{Ammo: startingAmmo}
+	p.weapon.Damage = uint8(leastDamage + g.random.IntN(leastDamage))
+}
+
+// command only keeps the newest for act, so sending more of them makes nobody faster.
+func (g *Game) command(p *player, c royale.Command) {
+	if c.Tick >= p.command.Tick && c.Tick <= g.world.Tick() {
+		p.command, p.commandedAt = c, g.now
+	}
+}
+
+func (g *Game) act(p *player, dt time.Duration) error {
+	if g.now-p.commandedAt > commandLife {
+		return nil
+	}
+	if p.fighter.Body = royale.Step(p.fighter.Body, p.command, dt); p.command.Fire {
+		return g.fire(p)
+	}
+	return nil
+}
