@@ -30,6 +30,6 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
-	root.AddCommand(keygenCommand(), tokenCommand())
+	root.AddCommand(demoCommand(), botsCommand(), keygenCommand(), tokenCommand())
 	return root
 }

@@ -1,0 +1,157 @@
+package demo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/repnode/repnode/examples/royale/server"
+	"github.com/repnode/repnode/node"
+	"github.com/repnode/repnode/perf"
+)
+
+const (
+	gatherBudget = 300 * time.Microsecond
+	mostActors   = 100_000
+	guestSeats   = 1024    // besides the bots'
+	spareObjects = 1 << 17 // besides the actors: what players carry, doors and loot
+	lootPerRound = 400
+)
+
+// Match is a node that runs the royale, and bots that play it from the same process.
+type Match struct {
+	Bots, Actors int
+	Duration     time.Duration // zero for as long as the context lasts
+	Addr         string
+	Keys         string // a directory; without one it is a development node
+	Name         string
+	Shards       int
+	Seed         uint64
+}
+
+// Run plays the match until the time is up or ctx ends, and then reports on it.
+func (m Match) Run(ctx context.Context, out io.Writer) error {
+	screen := newConsole(out)
+	log := slog.New(slog.NewTextHandler(screen, nil))
+	config, err := m.nodeConfig(log)
+	if err != nil {
+		return err
+	}
+	n, err := node.New(config)
+	if err != nil {
+		return err
+	}
+	game, err := server.New(n, server.Config{
+		Actors: m.Actors, Loot: lootPerRound, Seed: m.Seed,
+		OnError: func(err error) { log.Error("the royale went wrong", "error", err) },
+	})
+	if err != nil {
+		return errors.Join(err, n.Close())
+	}
+	joins, err := m.invite(n, config.Keys, log)
+	if err != nil {
+		return errors.Join(err, n.Close())
+	}
+
+	ctx, stop := limit(ctx, m.Duration)
+	defer stop()
+	bots := launch(ctx, joins, m.Seed)
+	err = serve(ctx, n, game, bots, screen)
+	stop()
+	return cmp.Or(err, report(screen, n.Stats(), bots))
+}
+
+func (m Match) nodeConfig(log *slog.Logger) (node.Config, error) {
+	config := node.Config{
+		Addr: m.Addr, Match: m.Name, Shards: m.Shards, Logger: log,
+		MaxConnections: min(m.Bots+guestSeats, node.MostConnections), MaxObjects: m.Actors + spareObjects,
+	}
+	err := cmp.Or(
+		within("--bots", m.Bots, 0, node.MostConnections),
+		within("--actors", m.Actors, 0, mostActors),
+		within("--shards", m.Shards, 0, node.MostShards),
+		checkDuration(m.Duration),
+	)
+	if err != nil || m.Keys == "" {
+		return config, err
+	}
+	keys, err := node.LoadKeys(m.Keys)
+	config.Keys = &keys
+	return config, err
+}
+
+// invite returns the bots' join strings, and logs one for a guest.
+func (m Match) invite(n *node.Node, keys *node.Keys, log *slog.Logger) (joins []string, err error) {
+	for _, name := range botNames("bot", m.Bots) {
+		join, err := n.Invite(name, nil)
+		if err != nil {
+			return nil, fmt.Errorf("inviting bots: %w; --bots 0 runs without them", err)
+		}
+		joins = append(joins, join)
+	}
+	log.Info("the royale is on", "addr", n.Addr(), "bots", m.Bots, "actors", m.Actors)
+	if keys == nil || keys.Signer == nil { // a development node logs its own
+		return joins, nil
+	}
+	guest, err := n.Invite("guest", nil)
+	if err == nil {
+		log.Info("one player can join with", "string", guest)
+	}
+	return joins, err
+}
+
+// serve runs the node until ctx has ended and the bots have left, or until it fails.
+func serve(ctx context.Context, n *node.Node, game *server.Game, bots *swarm, screen *console) error {
+	// Stats can be read only on the node's goroutine, which must not wait for a slow terminal.
+	samples, shown := make(chan node.Stats, 1), make(chan struct{})
+	go func() {
+		defer close(shown)
+		for stats := range samples {
+			screen.status(status(stats, bots))
+		}
+	}()
+
+	nodeCtx, stopNode := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopNode()
+	sampled, settled := time.Now(), false
+	n.OnTick(func(dt time.Duration) {
+		game.Tick(dt)
+		if !settled && bots.dialling.Load() == 0 {
+			settled = true
+			n.ResetPhases() // ticks with the island half empty would flatter the times
+		}
+		if time.Since(sampled) >= statusInterval && len(samples) == 0 {
+			sampled = time.Now()
+			samples <- n.Stats()
+		}
+	})
+	context.AfterFunc(ctx, func() {
+		<-bots.done
+		stopNode()
+	})
+	err := n.Run(nodeCtx)
+	close(samples)
+	<-shown
+	return err
+}
+
+func status(stats node.Stats, bots *swarm) string {
+	line := fmt.Sprintf("%d players, %d objects | ", stats.Players, stats.Objects)
+	if bots.size > 0 {
+		line += bots.traffic() + " | "
+	}
+	return line + fmt.Sprintf("p99: gather %.0f of %.0f µs, replicate %.0f µs | %d ticks missed",
+		perf.Micros(stats.Phases[perf.Gather].P99), perf.Micros(gatherBudget),
+		perf.Micros(stats.Phases[perf.Replicate].P99), stats.Counters[perf.MissedTicks])
+}
+
+func report(out io.Writer, stats node.Stats, bots *swarm) error {
+	summary, _ := bots.summary() // it names any failure, and Ctrl-C while bots are joining is none of the node's
+	_, err := fmt.Fprintf(out, "%s%d ticks timed, %d missed; the budget for gather is %.0f µs at p99\n",
+		summary, stats.Ticks, stats.Counters[perf.MissedTicks], perf.Micros(gatherBudget))
+	return cmp.Or(err, stats.Phases.Print(out))
+}
