@@ -1,0 +1,155 @@
+package bench
+
+import (
+	"log/slog"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/repnode/repnode/bench/internal/bots"
+	"github.com/repnode/repnode/bench/scene"
+	"github.com/repnode/repnode/node"
+)
+
+// transport is how a node's ticks are run and its datagrams reach the bots.
+type transport interface {
+	// tick runs one tick, and returns when the next is due. It allocates nothing.
+	tick() error
+	// skipLate gives up the ticks whose time has passed, and returns how many have been so far.
+	skipLate() int
+	close() error
+}
+
+func nodeConfig(p plan) node.Config {
+	return node.Config{
+		TickRate: scene.TickRate, Shards: p.shards, ByteRate: node.MostByteRate,
+		MaxObjects: node.MostObjects, MaxConnections: p.Players(),
+		Logger: slog.New(slog.DiscardHandler),
+	}
+}
+
+// memory runs ticks back to back on virtual time, in turn with the bots.
+type memory struct {
+	node    *node.Manual
+	bots    *bots.Remote
+	now     time.Duration
+	inbound bots.Batch
+	sent    []bots.Batch // by the handshake, and then by each shard
+
+	wakes    []chan struct{} // of the shards' goroutines; none if there is one shard
+	stepping sync.WaitGroup
+}
+
+func newMemory(p plan, crowd *bots.Remote) (*memory, error) {
+	m := &memory{bots: crowd, sent: make([]bots.Batch, 1+p.shards)}
+	var err error
+	if m.node, err = node.NewManual(node.ManualConfig{Config: nodeConfig(p), Send: m.send}); err != nil {
+		return nil, err
+	}
+	for shard := range p.shards {
+		const roomPerPlayer = 8 << 10 // so that the batch does not grow while allocations are counted
+		m.sent[1+shard] = make(bots.Batch, 0, (p.Players()/p.shards+1)*roomPerPlayer)
+		if p.shards > 1 {
+			m.wakes = append(m.wakes, make(chan struct{}, 1))
+			go m.runShard(shard, m.wakes[shard])
+		}
+	}
+	return m, nil
+}
+
+// A bot's number is in its made-up address, and each has its own so that handshakes are not rationed.
+func pathOf(bot int) node.Path {
+	return node.Path{Remote: netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 1, byte(bot >> 8), byte(bot)}), uint16(1+bot))}
+}
+
+func botAt(path node.Path) int { return int(path.Remote.Port()) - 1 }
+
+func (m *memory) send(shard int, datagrams []node.Datagram) {
+	batch := m.sent[1+shard]
+	for _, d := range datagrams {
+		batch = batch.Add(botAt(d.Path), d.Data)
+	}
+	m.sent[1+shard] = batch
+}
+
+func (m *memory) tick() (err error) {
+	for bot, datagram := range m.inbound.All() {
+		m.node.Deliver(m.now, node.Datagram{Path: pathOf(bot), Data: datagram})
+	}
+	m.stepShards()
+	if err := m.node.Step(); err != nil {
+		return err
+	}
+	m.stepShards()
+	if err := m.bots.Tick(m.now, m.sent...); err != nil {
+		return err
+	}
+	for i := range m.sent {
+		m.sent[i] = m.sent[i][:0]
+	}
+	m.now += scene.TickLength
+	m.inbound, err = m.bots.Answers()
+	return err
+}
+
+func (m *memory) stepShards() {
+	if m.wakes == nil {
+		m.node.StepShard(0, m.now)
+		return
+	}
+	m.stepping.Add(len(m.wakes))
+	for _, wake := range m.wakes {
+		wake <- struct{}{}
+	}
+	m.stepping.Wait()
+}
+
+func (m *memory) runShard(shard int, wake <-chan struct{}) {
+	for range wake {
+		m.node.StepShard(shard, m.now)
+		m.stepping.Done()
+	}
+}
+
+func (m *memory) skipLate() int { return 0 }
+
+func (m *memory) close() error {
+	for _, wake := range m.wakes {
+		close(wake)
+	}
+	return nil
+}
+
+// loopback runs ticks in real time, on a socket, and never waits for the bots.
+type loopback struct {
+	node    *node.Node
+	bots    *bots.Remote
+	epoch   time.Time
+	due     time.Duration // the next tick
+	skipped int
+}
+
+func newLoopback(p plan, crowd *bots.Remote) (*loopback, error) {
+	n, err := node.New(nodeConfig(p))
+	return &loopback{node: n, bots: crowd, epoch: time.Now()}, err
+}
+
+func (l *loopback) tick() error {
+	l.skipLate()
+	if err := l.node.Step(); err != nil {
+		return err
+	}
+	err := l.bots.Tick(l.due)
+	l.due += scene.TickLength
+	time.Sleep(l.due - time.Since(l.epoch))
+	return err
+}
+
+func (l *loopback) skipLate() int {
+	late := max(0, time.Since(l.epoch)-l.due) / scene.TickLength
+	l.due += late * scene.TickLength
+	l.skipped += int(late)
+	return l.skipped
+}
+
+func (l *loopback) close() error { return l.node.Close() }
