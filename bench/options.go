@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -97,10 +98,20 @@ func (o Options) plan() (plan, error) {
 	if p.Trace != nil {
 		p.Ticks = min(p.Ticks, spec.Ticks)
 	}
-	if err == nil && p.Players() > p.Objects {
-		err = fmt.Errorf("--conns is %d, and must be at most %d: each connection views from one of the %d objects", p.Conns, p.Objects-joiners, p.Objects)
+	return p, cmp.Or(err, override("gather-budget", &p.GatherBudget, o.GatherBudget, 0, time.Minute), checkSize(p.Spec))
+}
+
+// checkSize refuses sizes that do not go together.
+func checkSize(s scene.Spec) error {
+	if short := s.Players() - s.Objects; short > 0 {
+		return fmt.Errorf("--conns is %d, and must be at most %d: each connection views from one of the %d objects", s.Conns, s.Conns-short, s.Objects)
 	}
-	return p, cmp.Or(err, override("gather-budget", &p.GatherBudget, o.GatherBudget, 0, time.Minute))
+	const mostPairs = 20_000_000 // whose mirrors take gigabytes
+	seen := min(1, math.Pi*math.Pow(float64(s.Radius/s.Side), 2))
+	if pairs := seen * float64(s.Objects) * float64(s.Conns); s.Trace == nil && pairs > mostPairs {
+		return fmt.Errorf("the clients would mirror about %.0f objects between them, and can hold %d: lower --objects, --conns or --radius, or raise --world", pairs, mostPairs)
+	}
+	return nil
 }
 
 func (o Options) spec() (scene.Spec, error) {

@@ -39,7 +39,7 @@ const (
 	mostBytes   = 2 << 30
 	// farthest bounds a coordinate, since a float32 is already coarser than 6 cm there.
 	farthest = 1e6
-	mostTick = 1e15 // that a float64 holds exactly, and more
+	mostTick = 1e15 // up to which a float64 is exact
 )
 
 // table reads the rows under a header.
@@ -62,7 +62,7 @@ type header struct {
 }
 
 func openTable(r io.Reader) (*table, error) {
-	text := &io.LimitedReader{R: transform.NewReader(r, unicode.BOMOverride(transform.Nop)), N: mostBytes}
+	text := &io.LimitedReader{R: &newlines{Reader: transform.NewReader(r, unicode.BOMOverride(transform.Nop))}, N: mostBytes}
 	lines := bufio.NewReaderSize(text, headerBytes)
 	h, err := findHeader(lines)
 	if err != nil {
@@ -74,6 +74,26 @@ func openTable(r io.Reader) (*table, error) {
 		}
 	}
 	return &table{header: h, text: text, csv: newCSV(lines, h.separator)}, nil
+}
+
+// newlines ends each line with LF, since encoding/csv does not know the lone CR that Excel for Mac can write.
+type newlines struct {
+	io.Reader
+	last byte
+}
+
+func (r *newlines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	kept := p[:0]
+	for _, b := range p[:n] {
+		if b == '\r' {
+			kept = append(kept, '\n')
+		} else if b != '\n' || r.last != '\r' {
+			kept = append(kept, b)
+		}
+		r.last = b
+	}
+	return len(kept), err
 }
 
 func newCSV(r io.Reader, separator rune) *csv.Reader {
@@ -119,7 +139,7 @@ func (t *table) next() (id string, row Row, err error) {
 	if err := t.readCells(); err != nil {
 		return "", row, err
 	}
-	row = Row{Tick: t.tick(), line: int32(t.line), Z: blank, Yaw: blank, Health: blank}
+	row = Row{Tick: int64(t.whole(colTick, -mostTick, mostTick)), line: int32(t.line), Z: blank, Yaw: blank, Health: blank}
 	if id = t.cell(colID); id == "" {
 		t.refuse(colID, "is empty")
 	}
@@ -198,11 +218,4 @@ func (t *table) whole(c column, least, most float64) float64 {
 		t.refuse(c, "is not a whole number")
 	}
 	return value
-}
-
-func (t *table) tick() int64 {
-	if text := t.cell(colTick); text != "" && text[0] != '0' && (strings.HasSuffix(text, ".000") || strings.HasSuffix(text, ",000")) {
-		t.refuse(colTick, "could have decimals or a thousands separator; write it with neither")
-	}
-	return int64(t.whole(colTick, -mostTick, mostTick))
 }
