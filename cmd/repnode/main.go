@@ -31,5 +31,6 @@ func rootCommand() *cobra.Command {
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.AddCommand(demoCommand(), botsCommand(), keygenCommand(), tokenCommand())
+	root.AddCommand(benchCommands()...)
 	return root
 }
