@@ -1,0 +1,28 @@
+package demo
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestWithoutATerminalEachStatusIsALine(t *testing.T) {
+	var out strings.Builder
+	screen := newConsole(&out)
+	screen.status("one")
+	fmt.Fprintln(screen, "news")
+	screen.status("two")
+	assert.Equal(t, "one\nnews\ntwo\n", out.String())
+}
+
+func TestOnATerminalEveryRowOfTheStatusIsErased(t *testing.T) {
+	var out strings.Builder
+	screen := &console{out: &out, width: func() int { return 4 }}
+	screen.status("1 µs")
+	screen.status("12 µs")
+	fmt.Fprintln(screen, "news")
+	screen.status("end")
+	assert.Equal(t, "1 µs"+"\r\x1b[J12 µs"+"\r\x1b[A\x1b[Jnews\n"+"end", out.String())
+}
