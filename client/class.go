@@ -18,6 +18,8 @@ import (
 // Hooks say how a class's instances are made, and hear what happens to them. All are optional.
 type Hooks[T any] struct {
 	Name string // of the class on the node; by default the Go type's
+	// Interpolate keeps each object's recent states, for Class.At.
+	Interpolate bool
 
 	// Create makes the instance of an object, given its state, and Client.Info has the rest. The
 	// replicated fields are then written to it. If it returns ErrLater it is asked again at each
@@ -76,12 +78,13 @@ func (f Fields) Names() (names []string) {
 
 // Class is the client's objects of one Go type.
 type Class[T any] struct {
-	client *Client
-	hooks  Hooks[T]
-	typed  typedClass
-	list   []*object
-	olds   []T // of the objects that update has written and changed has not reported yet
-	told   int
+	client  *Client
+	hooks   Hooks[T]
+	typed   typedClass
+	list    []*object
+	olds    []T // of the objects that update has written and changed has not reported yet
+	told    int
+	scratch T // so that At's result does not escape to the heap
 }
 
 // typedClass is a Class[T] as the mirror sees it.
@@ -112,6 +115,7 @@ func Mirror[T any](c *Client, hooks Hooks[T]) (*Class[T], error) {
 		return nil, fmt.Errorf("class %s cannot be mirrored from inside a hook or a handler", name)
 	}
 	class := &Class[T]{client: c, hooks: hooks}
+	c.clock.on = c.clock.on || hooks.Interpolate
 	class.typed = typedClass{name, b, class.create, class.update, class.spawned, class.changed, class.despawned, nil}
 	if hooks.Resolve != nil {
 		class.typed.resolved = func(o *object, target schema.Handle) { hooks.Resolve(c.mirror.handle(o), (*T)(o.value), target) }
@@ -178,6 +182,9 @@ func (c *Class[T]) create(o *object) error {
 		c.typed.binding.Store(unsafe.Pointer(value), o.row, space)
 	}
 	o.value, o.place, c.list = unsafe.Pointer(value), len(c.list), append(c.list, o)
+	if c.hooks.Interpolate {
+		c.client.remember(o)
+	}
 	return nil
 }
 
@@ -188,6 +195,9 @@ func (c *Class[T]) update(o *object) (stored bool) {
 	stored = c.typed.binding.StoreFields(o.value, o.row, o.changed, c.client.space)
 	if !stored && c.hooks.Change != nil {
 		c.olds = c.olds[:len(c.olds)-1]
+	}
+	if stored && c.hooks.Interpolate {
+		c.client.remember(o)
 	}
 	return stored
 }

@@ -19,7 +19,8 @@ import (
 	"github.com/repnode/repnode/schema"
 )
 
-// Reason is why a connection ended. It is the error that a closed Client returns, and fit to print.
+// Reason is why a connection ended: a Cause, and a Text that may be empty. It is the error that a
+// closed Client returns, and fit to print.
 type Reason = wire.Reason
 
 // The causes in a Reason.
@@ -57,7 +58,16 @@ type Client struct {
 	byNumber   []*handler
 	sendTypes  map[reflect.Type]sendType
 	unreliable [][]byte
+	levels     map[string]bool
 	stats      Stats
+
+	clock     clock
+	inputs    inputStream
+	extension wire.Writer // scratch
+
+	greeted  bool          // on this connection
+	resumeBy time.Duration // while it is resuming
+	onResume func()
 }
 
 // Stats is what a client has counted.
@@ -71,10 +81,11 @@ type Stats struct {
 func newClient(join secure.Join, send func([]byte)) (*Client, error) {
 	c := &Client{
 		space: schema.NewSpace(), classes: map[string]*typedClass{}, handlers: map[string]*handler{},
-		sendTypes: map[reflect.Type]sendType{},
+		sendTypes: map[reflect.Type]sendType{}, levels: map[string]bool{},
 	}
 	c.mirror.init(c)
-	return c, c.link.init(join, send)
+	c.link.send = send
+	return c, c.link.restart(0, join)
 }
 
 // Err returns why the connection ended, as a *Reason, or nil if it has not.
@@ -89,7 +100,12 @@ func (c *Client) Err() error {
 func (c *Client) Player() string { return c.welcome.Player }
 
 // Tick returns the newest of the node's ticks that the client has heard of.
-func (c *Client) Tick() uint64 { return c.link.tick }
+func (c *Client) Tick() uint64 {
+	if !c.greeted {
+		return c.welcome.Tick
+	}
+	return c.link.tick
+}
 
 // TickRate returns the node's ticks a second.
 func (c *Client) TickRate() int { return c.welcome.TickRate }
@@ -130,20 +146,45 @@ func (c *Client) step(now time.Duration) {
 	switch l := &c.link; {
 	case c.closed:
 	case now-l.heardAt > Timeout:
-		c.fail(&Reason{Cause: TimedOut, Text: l.silence()})
+		c.timeOut(&Reason{Cause: TimedOut, Text: l.silence()})
 	case c.reason != nil && (l.channels.Backlog() == 0 || now >= c.closeBy):
 		c.flush()
 		c.fail(c.reason)
 	default:
 		c.mirror.retryDeferred()
 		c.drainChannels()
+		c.keepTime()
 		c.flush()
+	}
+}
+
+// keepTime moves the clock on. Inputs are made first, of what the player last saw.
+func (c *Client) keepTime() {
+	if !c.clock.on || !c.greeted {
+		return
+	}
+	if c.clock.advance(c.now, c.link.tick); c.inputs.update != nil {
+		c.inputs.update()
+	}
+	c.clock.advanceRender()
+}
+
+// writeTiming adds pings and inputs to a packet.
+func (c *Client) writeTiming(p *wire.Packer) {
+	if !c.greeted {
+		return
+	}
+	if c.inputs.write(c, p); c.clock.wantsPing(c.now) {
+		c.clock.pingedAt = c.now
+		c.extension.Reset()
+		wire.StampOf(c.now).Write(&c.extension)
+		p.Extension(wire.PingExtension, &c.extension)
 	}
 }
 
 func (c *Client) flush() {
 	if !c.closed {
-		c.link.flush(c.now, c.unreliable)
+		c.link.flush(c.now, c.unreliable, c.writeTiming)
 		c.unreliable = c.unreliable[:0]
 	}
 }

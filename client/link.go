@@ -18,10 +18,12 @@ const (
 
 // link is the client's end of the handshake, the encryption and the acks.
 type link struct {
+	join      secure.Join
 	handshake *secure.Handshake
 	heardAt   time.Duration
-	heard     bool   // a packet, through the session
-	tick      uint64 // the newest in a packet
+	arrival   time.Duration // of the datagram that is being read
+	heard     bool          // a packet, through the session
+	tick      uint64        // the newest in a packet
 	ack       wire.Ack
 	unacked   int // packets that no ack has listed yet
 	channels  wire.Channels
@@ -35,8 +37,12 @@ type link struct {
 	send    func([]byte)
 }
 
-func (l *link) init(join secure.Join, send func([]byte)) (err error) {
-	l.send = send
+// restart forgets any connection, and begins a handshake.
+func (l *link) restart(now time.Duration, join secure.Join) (err error) {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	l.join, l.heardAt, l.heard, l.session = join, now, false, nil
+	l.ack, l.unacked, l.channels = wire.Ack{}, 0, wire.Channels{}
 	l.handshake, err = secure.NewHandshake(join)
 	return err
 }
@@ -75,7 +81,7 @@ func (l *link) silence() string {
 func (l *link) OpenPacket(w *wire.Writer) { l.ack.Write(w) }
 
 // flush sends all that is due.
-func (l *link) flush(now time.Duration, unreliable [][]byte) {
+func (l *link) flush(now time.Duration, unreliable [][]byte, writeTiming func(*wire.Packer)) {
 	if l.session == nil {
 		if datagram := l.handshake.Poll(now); datagram != nil {
 			l.send(datagram)
@@ -86,6 +92,7 @@ func (l *link) flush(now time.Duration, unreliable [][]byte) {
 	p.Reset()
 	p.Begin(l)
 	bare := p.Len()
+	writeTiming(p)
 	l.channels.WriteAcks(p)
 	for _, message := range unreliable {
 		p.Unreliable(message)

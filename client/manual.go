@@ -24,10 +24,10 @@ func NewManual(joinString string, send func(datagram []byte)) (*Manual, error) {
 // Joined reports whether the node has admitted the player and sent its schema.
 func (m *Manual) Joined() bool { return m.catalog != nil }
 
-// Deliver applies a datagram, which it overwrites, and runs hooks and handlers.
+// Deliver applies a datagram that arrived at this time, which it overwrites, and runs hooks and handlers.
 func (m *Manual) Deliver(now time.Duration, datagram []byte) {
 	m.busy = true
-	m.receive(now, datagram)
+	m.receive(now, now, datagram)
 	m.busy = false
 }
 

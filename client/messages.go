@@ -112,6 +112,9 @@ func SendOn[T any](c *Client, on schema.Handle, message T) error {
 	if err != nil {
 		return err
 	}
+	if t.Input {
+		return fmt.Errorf("%s is the node's input: use SendInputs", t.Name)
+	}
 	if o := c.mirror.find(on); !on.IsZero() && (o == nil || !o.root.owned) {
 		return fmt.Errorf("message %s: the player does not own %v", t.Name, on)
 	}
@@ -158,6 +161,8 @@ func (c *Client) queue(channel int, message []byte) error {
 	switch channels := &c.link.channels; {
 	case c.reason != nil:
 		return c.reason
+	case c.Resuming():
+		return nil // lost, as those before it were
 	case channels.Backlog() > maxBacklog && channel != wire.ControlChannel:
 		return fmt.Errorf("%w: more than %d bytes of reliable messages are waiting to be delivered", ErrLimit, maxBacklog)
 	default:

@@ -60,7 +60,8 @@ type object struct {
 	children   []*object
 	place      int // in its class's list
 	refs       []uint64
-	deadline   time.Duration // while deferred
+	samples    *pool.Queue[sample] // if its class is interpolated
+	deadline   time.Duration       // while deferred
 }
 
 // phase is how far an object is on its way to the game.

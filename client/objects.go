@@ -1,6 +1,8 @@
 package client
 
 import (
+	"fmt"
+
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/schema"
 )
@@ -33,6 +35,14 @@ func (c *Client) Has(h schema.Handle) bool {
 
 // Len returns the number of objects that the client has been sent, of all classes.
 func (c *Client) Len() int { return len(c.mirror.byID) }
+
+// Classes lists the names of the node's classes.
+func (c *Client) Classes() (names []string) {
+	for number := wire.GoneClass + 1; c.catalog != nil && number < len(c.catalog.Classes); number++ {
+		names = append(names, c.catalog.Classes[number].Name)
+	}
+	return names
+}
 
 // Resolve returns the handle of the object with this id, whether or not the client has it.
 func (c *Client) Resolve(id uint64) schema.Handle { return c.space.Resolve(id) }
@@ -81,7 +91,11 @@ func (c *Client) OnGone(gone func(staticID uint64)) { c.mirror.onGone = gone }
 
 // SetLevelLoaded tells the node that the client has loaded or unloaded a streamed level.
 func (c *Client) SetLevelLoaded(name string, loaded bool) error {
-	if loaded {
+	if len(name) > wire.MaxLevelName {
+		return fmt.Errorf("%w: a level's name can have %d bytes", ErrLimit, wire.MaxLevelName)
+	}
+	if delete(c.levels, name); loaded {
+		c.levels[name] = true
 		return c.note(wire.LevelLoadedControl, wire.Note{Text: name})
 	}
 	return c.note(wire.LevelUnloadedControl, wire.Note{Text: name})

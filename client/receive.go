@@ -2,6 +2,7 @@ package client
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/repnode/repnode/internal/wire"
@@ -9,8 +10,8 @@ import (
 )
 
 // receive takes in one datagram, and decrypts it in place.
-func (c *Client) receive(now time.Duration, datagram []byte) {
-	if c.now = now; c.closed {
+func (c *Client) receive(now, arrival time.Duration, datagram []byte) {
+	if c.now, c.link.arrival = now, arrival; c.closed {
 		return
 	}
 	plain, refused := c.link.open(now, datagram)
@@ -33,10 +34,11 @@ func (c *Client) readPacket(plain []byte) {
 		l.heard, l.tick = true, 1<<32|uint64(header.Tick)
 	}
 	tick := wire.Expand(header.Tick, l.tick)
+	c.clock.count(header.Seq)
 	late := tick < l.tick
 	l.tick = max(l.tick, tick)
 
-	for section := d.Section(); section != wire.End && !c.closed; section = d.Section() {
+	for section := d.Section(); section != wire.End && !c.closed && l.heard; section = d.Section() {
 		if late && (section == wire.Record || section == wire.Motion) {
 			break
 		}
@@ -47,13 +49,13 @@ func (c *Client) readPacket(plain []byte) {
 		_ = c.incompatible("the node sent a malformed packet")
 	case late: // only what was applied is acknowledged
 		c.stats.Late++
-	case !c.closed:
+	case !c.closed && l.heard:
 		l.acknowledge(c.now, header.Seq)
 	}
 }
 
 func (c *Client) readSection(d *wire.Decoder, section wire.Section, tick uint64) {
-	if c.catalog == nil && (section == wire.Record || section == wire.Motion || section == wire.Unreliable) {
+	if !c.greeted && (section == wire.Record || section == wire.Motion || section == wire.Unreliable) {
 		d.Fail()
 		return
 	}
@@ -72,18 +74,26 @@ func (c *Client) readSection(d *wire.Decoder, section wire.Section, tick uint64)
 		}
 	case wire.Close:
 		if reason := d.Close(); !d.Failed() {
-			c.drainChannels()
-			c.fail(reason)
+			if c.drainChannels(); reason.Cause == TimedOut {
+				c.timeOut(reason)
+			} else {
+				c.fail(reason)
+			}
 		}
 	default:
-		d.SkipExtension()
+		if number, body := d.Extension(); number == wire.PongExtension && c.greeted {
+			r := wire.NewReader(body)
+			if pong := wire.ReadPong(&r); !r.Failed() {
+				c.clock.measure(c.link.arrival, tick, pong)
+			}
+		}
 	}
 }
 
 // drainChannels acts on the reliable messages that are whole.
 func (c *Client) drainChannels() {
 	c.drain(wire.ControlChannel, wire.MaxUnitSize, (*Client).control)
-	if c.catalog != nil {
+	if c.greeted {
 		limit := wire.MaxEncodedSize(c.catalog.MaxObjectBytes)
 		c.drain(wire.ReliableChannel, limit, (*Client).deliver)
 		c.drain(wire.BulkChannel, limit, (*Client).deliver)
@@ -107,7 +117,7 @@ func (c *Client) control(message []byte) bool {
 	d := &c.mirror.message
 	d.Reader = wire.NewReader(message)
 	switch kind := d.Control(); {
-	case d.Failed() || (kind == wire.WelcomeControl) != (c.catalog == nil):
+	case d.Failed() || (kind == wire.WelcomeControl) == c.greeted:
 		d.Fail()
 	case kind == wire.WelcomeControl:
 		c.greet(message[1:])
@@ -117,7 +127,8 @@ func (c *Client) control(message []byte) bool {
 		d.Tokens = append(d.Tokens, []byte(d.Note().Text))
 		c.mirror.packet.Tokens = d.Tokens
 	case kind == wire.TickRateControl:
-		c.welcome.TickRate = int(d.Note().Number)
+		c.welcome.TickRate = int(min(max(d.Note().Number, 1), maxTickRate))
+		c.clock.setRate(c.now, c.welcome.TickRate)
 	}
 	if d.Failed() {
 		_ = c.incompatible("the node sent a malformed control message")
@@ -125,17 +136,30 @@ func (c *Client) control(message []byte) bool {
 	return true
 }
 
+// maxTickRate is more than any node has.
+const maxTickRate = 1000
+
 // greet reads the welcome, and binds the types that were registered before it.
 func (c *Client) greet(data []byte) {
-	err := json.Unmarshal(data, &c.welcome)
-	if err == nil {
-		c.catalog, err = schema.ParseCatalog(c.welcome.Catalog)
+	var welcome wire.Welcome
+	resumed, err := c.catalog != nil, json.Unmarshal(data, &welcome)
+	switch {
+	case err != nil:
+	case welcome.TickRate < 1 || welcome.TickRate > maxTickRate:
+		err = fmt.Errorf("%d is not a tick rate", welcome.TickRate)
+	case !resumed:
+		c.catalog, err = schema.ParseCatalog(welcome.Catalog)
 	}
 	if err != nil {
-		_ = c.incompatible("the node's schema: %v", err)
+		_ = c.incompatible("the node's welcome: %v", err)
 		return
 	}
-	c.link.tick, c.welcome.Catalog = wire.Expand(uint16(c.link.tick), c.welcome.Tick), nil
+	welcome.Catalog = nil
+	c.welcome, c.greeted, c.link.tick = welcome, true, wire.Expand(uint16(c.link.tick), welcome.Tick)
+	if c.clock.rate = float64(welcome.TickRate); resumed {
+		c.resume()
+		return
+	}
 	c.mirror.classes, c.byNumber = make([]*typedClass, len(c.catalog.Classes)), make([]*handler, len(c.catalog.Messages))
 	// A type that does not fit closes the client, which is how the game hears of it.
 	for _, l := range c.catalog.Classes {

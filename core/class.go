@@ -7,6 +7,7 @@ import (
 	"iter"
 	"reflect"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/repnode/repnode/bitarray"
@@ -29,19 +30,29 @@ type Settings struct {
 
 	Priority Priority // by default ByDistance(4, 1)
 	PerTick  int      // a player is sent changes of at most this many objects a tick; 0 for no limit
+
+	// Predicted lets an object's owner predict it. The owner is sent it at every tick, and each poll
+	// writes the quantised values back to the game's struct, so that both sides step the same state.
+	Predicted bool
+	// Rewind is how far back Class.Rewind can go, up to MaxRewind. By default no past is kept.
+	Rewind time.Duration
 }
 
 // DefaultCull is the cull distance of a class that sets none.
 const DefaultCull = 150
 
 // Class is the objects of one Go type in one world.
-type Class[T any] struct{ *class }
+type Class[T any] struct {
+	*class
+	scratch T // so that Rewind's result does not escape to the heap
+}
 
 type class struct {
 	world      *World
 	settings   Settings
 	shared     *frame.Class
 	binding    *schema.Binding
+	lossy      *schema.Binding
 	beforePoll func(Handle, unsafe.Pointer)
 
 	blocks bitarray.Set
@@ -56,8 +67,16 @@ func Register[T any](w *World, s Settings) (*Class[T], error) {
 	if err != nil {
 		return nil, fmt.Errorf("class %w", err)
 	}
+	b.Layout.Name, b.Layout.Predicted = cmp.Or(s.Name, b.Layout.Name), s.Predicted
+	c, err := w.addClass(b, s)
+	if err != nil {
+		return nil, fmt.Errorf("class %s: %w", b.Layout.Name, err)
+	}
+	return &Class[T]{class: c}, nil
+}
+
+func (w *World) addClass(b *schema.Binding, s Settings) (*class, error) {
 	l := b.Layout
-	l.Name = cmp.Or(s.Name, l.Name)
 	s.Cull = cmp.Or(s.Cull, DefaultCull)
 	if s.Route == 0 {
 		if s.Route = Always; l.Position != nil {
@@ -65,16 +84,16 @@ func Register[T any](w *World, s Settings) (*Class[T], error) {
 		}
 	}
 	if err := cmp.Or(w.checkClass(l, s), checkRoute(s.Route, l), checkCull(s.Cull), checkPollRate(s.PollRate)); err != nil {
-		return nil, fmt.Errorf("class %s: %w", l.Name, err)
+		return nil, err
 	}
 	const blockWords = 16 << 10
-	c := &class{world: w, settings: s, binding: b, shared: &frame.Class{
+	c := &class{world: w, settings: s, binding: b, lossy: b.Lossy(), shared: &frame.Class{
 		Number: len(w.classes), Layout: l, Rows: min(64, max(1, blockWords/max(l.Words, 1))),
 		Priority: s.Priority, PerTick: s.PerTick,
 	}}
 	c.motion.init(l)
 	w.classes, w.draft.Filters = append(w.classes, c), append(w.draft.Filters, nil)
-	return &Class[T]{c}, nil
+	return c, nil
 }
 
 func (w *World) checkClass(l *schema.Layout, s Settings) error {
@@ -83,6 +102,10 @@ func (w *World) checkClass(l *schema.Layout, s Settings) error {
 		return errors.New("classes must be registered before the first tick")
 	case slices.ContainsFunc(w.classes, func(c *class) bool { return c.binding.Layout.Name == l.Name }):
 		return errors.New("a class has this name already; set Settings.Name")
+	case s.Rewind < 0 || s.Rewind > MaxRewind:
+		return fmt.Errorf("its Rewind of %v is not from 0 to %v", s.Rewind, MaxRewind)
+	case s.Predicted && s.PollRate != 0:
+		return errors.New("a Predicted class cannot have a PollRate")
 	case s.PerTick < 0:
 		return fmt.Errorf("PerTick is %d, and cannot be negative", s.PerTick)
 	default:
@@ -112,10 +135,17 @@ func (c *Class[T]) SpawnIn(root Handle, value *T) (Handle, error) {
 
 // admit checks that a value can be spawned, once so many other objects have made way.
 func (c *class) admit(value unsafe.Pointer, leaving int) error {
-	if w := c.world; w.Len()-leaving >= w.config.MaxObjects {
+	if c.world.replays {
+		return c.world.checkRoom(leaving)
+	}
+	return cmp.Or(c.world.checkRoom(leaving), c.checkValue(value))
+}
+
+func (w *World) checkRoom(leaving int) error {
+	if w.Len()-leaving >= w.config.MaxObjects {
 		return fmt.Errorf("%w: the world has MaxObjects (%d) objects", ErrLimit, w.config.MaxObjects)
 	}
-	return c.checkValue(value)
+	return nil
 }
 
 func (c *class) checkValue(value unsafe.Pointer) error {

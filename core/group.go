@@ -35,6 +35,7 @@ func (w *World) NewLevel(name string, agree func(*Player) bool) (*Group, error) 
 	g, err := w.newGroup(name, false)
 	if err == nil {
 		g.level, g.agree = true, agree
+		err = g.SetPublic(true)
 	}
 	return g, err
 }
@@ -56,7 +57,8 @@ func (w *World) newGroup(name string, includes bool) (*Group, error) {
 		w.groups = append(w.groups, nil)
 	}
 	w.groups[g.number], w.named[name] = g, g
-	w.draft.EditGroup(g.number).Includes = includes
+	shared := w.draft.EditGroup(g.number)
+	shared.Includes, shared.Public = includes, false
 	return g, nil
 }
 
@@ -131,6 +133,19 @@ func (g *Group) set(p *Player, open bool) error {
 		viewer.OpenAt = g.world.Tick()
 	}
 	return err
+}
+
+// SetPublic says whether the group is open for recordings and spectators. By default only levels are.
+func (g *Group) SetPublic(public bool) error {
+	if err := g.check(); err != nil {
+		return err
+	}
+	shared := g.world.draft.EditGroup(g.number)
+	shared.Public = public
+	for index := range shared.Members.All() {
+		g.world.rescope(index)
+	}
+	return nil
 }
 
 // Delete removes the group from the world. Its members stay, as if they had never been in it.

@@ -70,3 +70,6 @@ func (h *Host) Born(handle Handle) (uint64, error) {
 
 // Faults returns how many times a value was held or clamped, or a raw write was found.
 func (h *Host) Faults() uint64 { return h.faults.count }
+
+// Classes returns the number of classes, with that of the markers.
+func (h *Host) Classes() int { return len(h.classes) }

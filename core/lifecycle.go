@@ -16,6 +16,7 @@ func (w *World) spawn(c *class, value unsafe.Pointer) uint32 {
 	e.dormant, e.pollRate = c.settings.Dormant, c.settings.PollRate
 	w.reschedule(index, w.schedule.nextTurn(w.period(e.pollRate)))
 	w.rescope(index)
+	w.announce(index, frame.Born)
 	return index
 }
 
@@ -33,7 +34,9 @@ func (w *World) create(c *class, value unsafe.Pointer) uint32 {
 	w.blocks[index/64].attach(index, value)
 	w.draft.TouchRows(int(index/64), 1<<(index%64))
 	w.schedule.hurry(index)
-	c.count++
+	if c.count++; c.settings.Rewind > 0 {
+		w.unsaved.Add(index / 64)
+	}
 	return index
 }
 
@@ -119,7 +122,7 @@ func (w *World) end(index uint32, fate frame.Fate) {
 	w.unfollow(index)
 	w.rescope(index)
 	w.announce(index, frame.Ended)
-	if delete(w.statics, o.Static); o.Static != 0 && fate != frame.Stopped {
+	if delete(w.statics, o.Static); o.Static != 0 && fate != frame.Stopped && !w.replays {
 		w.leaveMarker(index)
 	}
 }

@@ -67,10 +67,23 @@ func (w *World) poll(number int, rows uint64) schema.Changes {
 		}
 	}
 	changes := w.poller.Poll(c.binding, w.draft.Blocks[number].Rows, &b.values, rows)
-	if changes.Any() == 0 {
-		return changes
+	if c.settings.Predicted {
+		for row := range bitarray.Bits(rows) {
+			c.lossy.Store(b.values[row], c.binding.Layout.Row(w.draft.Blocks[number].Rows, row), w)
+		}
 	}
+	if changes.Any() != 0 {
+		w.noteChanges(number, changes)
+	}
+	return changes
+}
+
+func (w *World) noteChanges(number int, changes schema.Changes) {
+	b := w.blocks[number]
 	w.draft.TouchRows(number, changes.Any())
+	if b.class.settings.Rewind > 0 {
+		w.unsaved.Add(uint32(number))
+	}
 	w.moved.AddWord(number, changes.Moved)
 	b.discrete |= changes.By[schema.Discrete]
 
@@ -80,7 +93,6 @@ func (w *World) poll(number int, rows uint64) schema.Changes {
 	for row := range bitarray.Bits(public&^active | changes.By[schema.Detail]) {
 		w.noteChange(uint32(64*number+row), (public&^active)>>row&1 != 0, changes.By[schema.Detail]>>row&1 != 0)
 	}
-	return changes
 }
 
 // noteChange announces a change that shards would not find by themselves.

@@ -2,6 +2,7 @@ package core
 
 import (
 	"slices"
+	"time"
 
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/grid"
@@ -14,10 +15,13 @@ import (
 const maxLagTicks = 2048
 
 // Publish ends the tick: it polls what is due, and leaves a frame of the world for the shards.
-func (h *Host) Publish(watch *perf.Stopwatch) {
+// The tick's inputs were taken at startedAt.
+func (h *Host) Publish(startedAt time.Duration, watch *perf.Stopwatch) {
+	h.draft.TickRate, h.draft.StartedAt = h.config.TickRate, startedAt
 	seen, ages := h.Exchange().Demand()
 	h.forget(min(max(seen, h.Tick()-min(h.Tick(), maxLagTicks)), h.Tick()-1))
 	h.pollDue()
+	h.savePasts()
 	h.sweep()
 	h.writeNews()
 	f := h.draft.Copy()
@@ -89,7 +93,7 @@ func (w *World) settleRoot(index uint32, o *frame.Object, what frame.Event) fram
 	case !alive && !w.filtered.Has(uint32(d.Class(index).Number)):
 		return frame.Ended
 	case born && alive && o.Route != Always && len(o.Tied().Groups)+len(o.Tied().Parents) == 0:
-		return 0
+		return frame.Born
 	default:
 		return what
 	}

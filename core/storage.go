@@ -6,6 +6,7 @@ import (
 
 	"github.com/repnode/repnode/grid"
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/pool"
 )
 
 // block is the owner's side of a frame.Block: up to 64 objects of one class.
@@ -13,8 +14,9 @@ type block struct {
 	class    *class
 	used     uint64 // rows that hold an object, or one that ended and that a shard may still read
 	attached uint64
-	stirred  uint64 // active rows that changed since the block was last swept
-	discrete uint64 // rows in which a Discrete field changed, since history was last recorded
+	stirred  uint64            // active rows that changed since the block was last swept
+	discrete uint64            // rows in which a Discrete field changed, since history was last recorded
+	past     pool.Queue[saved] // if the class can be rewound
 	history  *history
 	values   [64]unsafe.Pointer
 	places   [64]grid.Place
@@ -89,6 +91,7 @@ func (w *World) release(index uint32) {
 	// A class that may need the block again at once keeps it, or two classes would trade it for ever.
 	if b.used == 0 && c.blockCount() > 2+2*c.count/c.shared.Rows {
 		b.dropHistory()
+		b.past.Pop(b.past.Len())
 		c.blocks.Remove(number)
 		c.roomy.Remove(number)
 		w.emptyBlocks = append(w.emptyBlocks, int(number))

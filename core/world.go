@@ -32,12 +32,13 @@ var (
 
 // World is a set of objects and the players who see them.
 type World struct {
-	config Config
-	draft  frame.Draft
-	grid   *grid.Grid
-	poller schema.Poller
-	faults faults
-	frozen bool // clients have the list of classes
+	config  Config
+	draft   frame.Draft
+	grid    *grid.Grid
+	poller  schema.Poller
+	faults  faults
+	replays bool // its objects are copies from a recording
+	frozen  bool // clients have the list of classes
 
 	classes []*class
 	markers *Class[gone]
@@ -52,6 +53,7 @@ type World struct {
 
 	schedule   schedule
 	newsworthy bitarray.Set // objects with news in this tick
+	unsaved    bitarray.Set // blocks that changed, of classes that can be rewound
 	moved      bitarray.Set
 	unplaced   bitarray.Set // objects whose grid entry is to be made anew
 	filtered   bitarray.Set // classes that have ever had a Filter
@@ -94,7 +96,7 @@ func (w *World) Resolve(id uint64) Handle {
 
 func (w *World) lookUp(h Handle) (index uint32, ok bool) {
 	index, ok = w.draft.Find(h)
-	return index, ok && w.draft.Object(index).Fate == frame.Alive && w.draft.Class(index) != w.markers.shared
+	return index, ok && w.draft.Object(index).Fate == frame.Alive && (w.replays || w.draft.Class(index) != w.markers.shared)
 }
 
 func (w *World) find(h Handle) (uint32, error) {

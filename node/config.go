@@ -39,12 +39,17 @@ type Config struct {
 	ByteRate        int           // the most that a client is sent in a second; default 256 KiB
 	Timeout         time.Duration // of a silent client; default 10 s
 
+	// ResumeTime is how long a player whose connection has timed out stays in the match, for its
+	// client to come back by itself or with a fresh token. By default the player leaves at once.
+	ResumeTime time.Duration
+
 	// Hysteresis is how far past its cull distance, as a share of it, an object stays in scope.
 	// The default is 0.05; a negative value means none.
 	Hysteresis float32
 	// YUp says that the ground is the X-Z plane rather than X-Y. It affects only speed.
 	YUp bool
 	// CheckWrites polls dormant and push objects too, and reports those that changed without Edit.
+	// It sends them too, which a node without it would not.
 	CheckWrites bool
 
 	// OnFault hears of values that could not be replicated as they were, each as a *core.Fault and
@@ -88,6 +93,7 @@ func (c *Config) complete() error {
 		setting("MaxBacklog", &c.MaxBacklog, 4*min(max(c.MaxObjectBytes, 1<<20), schema.MaxLimitBytes), 1024, 1<<30),
 		setting("ByteRate", &c.ByteRate, 256<<10, core.MinByteRate, MostByteRate),
 		setting("Timeout", &c.Timeout, 10*time.Second, time.Second, 2*time.Minute),
+		setting("ResumeTime", &c.ResumeTime, 0, 0, 24*time.Hour),
 	)
 	if c.Hysteresis = max(cmp.Or(c.Hysteresis, DefaultHysteresis), 0); !(c.Hysteresis <= 1) {
 		err = errors.Join(err, fmt.Errorf("%s is %v, and must be at most 1", "Hysteresis", c.Hysteresis))

@@ -9,12 +9,16 @@ import (
 )
 
 type (
-	// Keys are the node's key pair and the keys that sign and check tokens. docs/connections.md
-	// says who holds which.
+	// Keys are the node's key pair, Node and NodePublic, the Signer of tokens, and the TokenKeys that
+	// check them, by id. docs/connections.md says who holds which.
 	Keys = secure.Keys
-	// Claims are what a token says.
+	// Claims are what a token says: Player, Match, ID and Expires are its sub, aud, jti and exp, and
+	// Game has the rest.
 	Claims = secure.Claims
 )
+
+// MaxTokenLife is the furthest ahead that a token can expire.
+const MaxTokenLife = secure.MaxTokenLife
 
 // GenerateKeys returns a new set of keys. Keys.Save writes it to a directory.
 func GenerateKeys() (Keys, error) { return secure.GenerateKeys() }
@@ -37,7 +41,7 @@ func JoinString(keys Keys, addr string, claims Claims) (string, error) {
 	}
 	join := secure.Join{Addr: addr, NodeKey: keys.NodePublic, Token: token}.String()
 	if _, err = secure.ParseJoin(join); err != nil {
-		return "", err
+		return "", fmt.Errorf("address %q: %w", addr, errors.Unwrap(err))
 	}
 	return join, nil
 }

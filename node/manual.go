@@ -19,9 +19,10 @@ type (
 // node was made.
 type Manual struct {
 	*Node
-	send  func(shard int, batch []Datagram)
-	start time.Time
-	now   time.Duration
+	send   func(shard int, batch []Datagram)
+	start  time.Time
+	time   time.Duration
+	shards []*worker
 }
 
 // ManualConfig is the settings of a Manual node. Addr is not used.
@@ -36,22 +37,30 @@ type ManualConfig struct {
 func NewManual(config ManualConfig) (*Manual, error) {
 	m := &Manual{send: config.Send, start: time.Now()}
 	var err error
-	if m.Node, err = newNode(config.Config, cmp.Or(config.FirstTick, 1), func() time.Time { return m.start.Add(m.now) }); err != nil {
+	clock, now := func() time.Time { return m.start.Add(m.time) }, func() time.Duration { return m.time }
+	if m.Node, err = newNode(config.Config, cmp.Or(config.FirstTick, 1), clock, now); err != nil {
 		return nil, err
 	}
 	m.addr = "manual.invalid:1"
-	for i := range m.config.Shards {
-		m.addShard(func(batch []Datagram) int {
-			m.send(i, batch)
+	m.addShard = func(to *Node) {
+		number := len(m.shards)
+		m.shards = append(m.shards, to.newWorker(func(batch []Datagram) int {
+			m.send(number, batch)
 			return 0
-		})
+		}))
+	}
+	for range m.config.Shards {
+		m.addShard(m.Node)
 	}
 	return m, nil
 }
 
+// SetTime tells the node the time of its next Step. Deliver does too.
+func (m *Manual) SetTime(now time.Duration) { m.time = now }
+
 // Deliver hands the node a datagram. A shard reads it at its next step.
 func (m *Manual) Deliver(now time.Duration, d Datagram) {
-	if m.now = now; m.router.toShard(d) != nil {
+	if m.time = now; m.router.toShard(d) != nil {
 		return
 	}
 	if reply := m.router.toGate(m.clock(), d); len(reply) > 0 {
@@ -59,9 +68,9 @@ func (m *Manual) Deliver(now time.Duration, d Datagram) {
 	}
 }
 
-// Shards returns the number of shards.
-func (m *Manual) Shards() int { return len(m.workers) }
+// Shards returns the number of shards. Spectators can add to it.
+func (m *Manual) Shards() int { return len(m.shards) }
 
 // StepShard lets a shard read what was delivered, and replicate the newest tick if it has not yet.
 // Each shard may be stepped by a goroutine of its own.
-func (m *Manual) StepShard(shard int, now time.Duration) { m.workers[shard].Step(now) }
+func (m *Manual) StepShard(shard int, now time.Duration) { m.shards[shard].Step(now) }

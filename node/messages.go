@@ -25,22 +25,23 @@ const (
 )
 
 // declare adds a type of message to the catalog.
-func (n *Node) declare(t reflect.Type, delivery Delivery, toNode bool) (*wire.MessageType, error) {
+func (n *Node) declare(t reflect.Type, m schema.Message) (*wire.MessageType, error) {
 	b, err := schema.DescribeMessage(t)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("message %w", err)
 	case n.catalogJSON != nil:
 		err = errors.New("messages must be declared before the first tick")
-	case delivery > Unreliable:
-		err = fmt.Errorf("%d is not a delivery", delivery)
-	case slices.ContainsFunc(n.catalog.Messages, func(m schema.Message) bool { return m.Name == t.Name() && m.ToNode == toNode }):
+	case m.Delivery > Unreliable:
+		err = fmt.Errorf("%d is not a delivery", m.Delivery)
+	case slices.ContainsFunc(n.catalog.Messages, func(other schema.Message) bool { return other.Name == t.Name() && other.ToNode == m.ToNode }):
 		err = errors.New("a message of this name is declared already")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("message %s: %w", t.Name(), err)
 	}
-	n.catalog.Messages = append(n.catalog.Messages, schema.Message{Layout: b.Layout, Delivery: delivery, ToNode: toNode})
+	m.Layout = b.Layout
+	n.catalog.Messages = append(n.catalog.Messages, m)
 	n.handlers = append(n.handlers, handler{})
 	return wire.NewMessageType(&n.catalog, len(n.catalog.Messages)-1, b, n.host.Space()), nil
 }
@@ -57,7 +58,7 @@ func Handle[T any](n *Node, delivery Delivery, handle func(from *Player, on core
 	if handle == nil {
 		return fmt.Errorf("message %s: the handler is nil", reflect.TypeFor[T]())
 	}
-	t, err := n.declare(reflect.TypeFor[T](), delivery, true)
+	t, err := n.declare(reflect.TypeFor[T](), schema.Message{Delivery: delivery, ToNode: true})
 	if err != nil {
 		return err
 	}
@@ -96,7 +97,7 @@ type Message[T any] struct {
 
 // Declare lets the node send the tagged struct T.
 func Declare[T any](n *Node, delivery Delivery) (Message[T], error) {
-	t, err := n.declare(reflect.TypeFor[T](), delivery, false)
+	t, err := n.declare(reflect.TypeFor[T](), schema.Message{Delivery: delivery})
 	return Message[T]{node: n, typ: t, value: new(T)}, err
 }
 
@@ -141,6 +142,7 @@ func (m Message[T]) toAll(on core.Handle, addressed bool, message *T) error {
 	o, err := m.order(on, addressed, message)
 	if err == nil {
 		m.node.orderAll(o)
+		m.node.tellFeeds(on, o.Data)
 	}
 	return err
 }

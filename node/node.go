@@ -25,13 +25,17 @@ import (
 
 // Node replicates one world to its players.
 type Node struct {
-	config Config
-	host   *core.Host
-	keys   Keys
-	router *router
-	udp    *udp // nil for a Manual node
-	addr   string
-	clock  func() time.Time // for tokens
+	config   Config
+	host     *core.Host
+	keys     Keys
+	router   *router
+	addr     string
+	clock    func() time.Time     // for tokens
+	now      func() time.Duration // as shards are told it
+	addShard func(to *Node)       // of this node's transport
+	udp      *udp                 // nil unless it has a socket of its own
+	live     bool                 // its ticks keep real time
+	inner    bool                 // it is a gallery's
 
 	workers []*worker
 	spread  bool // connections over all shards, rather than filling few
@@ -47,8 +51,20 @@ type Node struct {
 	lastLink shard.Link
 	guests   int // join strings that a development node has logged
 
+	input    wire.Input // scratch
+	steering []*link    // that have sent inputs
+	away     []*link
+
+	feeds      []*feed
+	recordings []*Recording
+	galleries  []*gallery
+	playback   *Playback
+
 	hooks           hooks
-	tally           perf.Tally
+	tally           *perf.Tally
+	receivedAt      uint64        // the last tick in which Receive was called
+	startedAt       time.Duration // when it first was
+	closeReason     *Reason
 	timeline        timeline
 	closing, closed bool
 }
@@ -58,7 +74,10 @@ type hooks struct {
 	join        func(*Player)
 	rejoin      func(*Player)
 	leave       func(*Player, *Reason)
+	drop        func(*Player)
 	spawnFailed func(*Player, core.Handle, string)
+	control     func(*Player, wire.Control, wire.Note)
+	input       func(from *Player, message []byte, in Input[struct{}]) (wellFormed bool)
 }
 
 // worker is a shard, as the owner sees it.
@@ -82,7 +101,7 @@ var ErrClosed = errors.New("the node is closed")
 
 // New returns a node that is listening. Players wait in the handshake until its first tick.
 func New(config Config) (*Node, error) {
-	n, err := newNode(config, 1, time.Now)
+	n, err := newNode(config, 1, time.Now, perf.Now)
 	if err != nil {
 		return nil, err
 	}
@@ -92,9 +111,9 @@ func New(config Config) (*Node, error) {
 	return n, nil
 }
 
-func newNode(config Config, firstTick uint64, clock func() time.Time) (*Node, error) {
+func newNode(config Config, firstTick uint64, clock func() time.Time, now func() time.Duration) (*Node, error) {
 	n := &Node{
-		clock: clock, spread: config.Shards != 0,
+		clock: clock, now: now, tally: new(perf.Tally), spread: config.Shards != 0,
 		links: map[shard.Link]*link{}, byPlayer: map[*Player]*link{}, byName: xsync.NewMapOf[string, *Player](),
 	}
 	if err := config.complete(); err != nil {
@@ -114,10 +133,10 @@ func newNode(config Config, firstTick uint64, clock func() time.Time) (*Node, er
 	return n, err
 }
 
-func (n *Node) addShard(send func([]secure.Datagram) int) *worker {
+func (n *Node) newWorker(send func([]secure.Datagram) int) *worker {
 	c := &n.config
 	w := &worker{wake: make(chan struct{}, 1), Shard: shard.New(shard.Config{
-		Frames: n.host.Exchange().NewReader(), Tally: &n.tally, Send: send, Unroute: n.router.routes.Delete,
+		Frames: n.host.Exchange().NewReader(), Tally: n.tally, Send: send, Unroute: n.router.routes.Delete,
 		MaxConnections: c.MaxConnections, MaxBacklog: c.MaxBacklog, ByteRate: c.ByteRate, Timeout: c.Timeout,
 	})}
 	n.workers = append(n.workers, w)
@@ -137,7 +156,7 @@ func (n *Node) OnTick(step func(dt time.Duration)) { n.hooks.tick = step }
 // OnJoin sets what is done for a new player.
 func (n *Node) OnJoin(join func(*Player)) { n.hooks.join = join }
 
-// OnRejoin sets what is done when a new connection takes over a player who is in the match. The player
+// OnRejoin sets what is done when a new connection takes over or resumes a player who is in the match. The player
 // keeps its objects, views and groups, but the new client has had none of its messages.
 func (n *Node) OnRejoin(rejoin func(*Player)) { n.hooks.rejoin = rejoin }
 
@@ -153,6 +172,9 @@ func (n *Node) OnSpawnFailed(failed func(p *Player, object core.Handle, text str
 
 // freeze fixes the catalog, at the first tick.
 func (n *Node) freeze() {
+	if n.catalogJSON != nil {
+		return
+	}
 	n.catalog.Classes = n.host.Freeze()
 	n.catalogJSON = mustMarshal(&n.catalog)
 	n.inviteGuest()

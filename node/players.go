@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/internal/secure"
@@ -15,7 +16,7 @@ import (
 type (
 	// Player is someone who is in the match.
 	Player = core.Player
-	// Reason is why a connection ended. It is an error, and fit to print.
+	// Reason is why a connection ended: a Cause, and a Text that may be empty. It is an error, and fit to print.
 	Reason = wire.Reason
 )
 
@@ -36,7 +37,11 @@ type link struct {
 	player *Player // nil if it was refused or replaced
 	name   string  // of that player, whose own Name the game can change
 	reason *Reason
-	closed bool // its shard has been told to close it
+	closed bool // its shard has been told to close it, or has
+
+	inputs            *inputs
+	secret, oldSecret string        // to resume with
+	awayUntil         time.Duration // once it has timed out, if its player is kept
 }
 
 // shardFill is how many connections each shard in use has before another is woken.
@@ -49,38 +54,65 @@ func (n *Node) pickShard() *worker {
 	return slices.MinFunc(n.workers, func(a, b *worker) int { return cmp.Compare(a.links, b.links) })
 }
 
-// admit gives a shard a connection that has finished its handshake.
+// admit takes a connection that has finished its handshake.
 func (n *Node) admit(session *secure.Session, claims Claims) {
+	switch spectator, delay, _ := spectating(claims); { // the gate has checked them
+	case n.revoked(claims):
+		n.refuse(session, &Reason{Cause: wire.Refused, Text: secure.ErrNoResume.Error()})
+	case spectator && n.playback == nil && !n.closing:
+		n.admitSpectator(session, claims, delay)
+	default:
+		n.seat(session, claims)
+	}
+}
+
+// newLink routes a connection to a shard, and returns the order that is to hand it over, or nil if the
+// shard has no room.
+func (n *Node) newLink(session *secure.Session) (*link, *shard.Order) {
 	w := n.pickShard()
 	o := w.Orders.Take(n.config.MaxConnections + 1) // always leave room to close all
 	if o == nil {
 		n.tally.Add(perf.QueueFull, 1)
-		return
+		return nil, nil
 	}
 	n.lastLink++
-	l, joiner := &link{id: n.lastLink, worker: w}, &shard.Joiner{Session: session, Catalog: &n.catalog}
-	*o = shard.Order{Kind: shard.Adopt, Tick: n.host.Tick(), Link: l.id, Joiner: joiner}
+	l := &link{id: n.lastLink, worker: w}
+	*o = shard.Order{Kind: shard.Adopt, Tick: n.host.Tick(), Link: l.id, Joiner: &shard.Joiner{Session: session, Catalog: &n.catalog}}
 	n.links[l.id] = l
 	w.links++
 	n.router.routes.Store(session.ID(), w)
+	return l, o
+}
 
-	p, present := n.byName.Load(claims.Player)
+func (n *Node) refuse(session *secure.Session, reason *Reason) {
+	if l, o := n.newLink(session); o != nil {
+		l.closed, o.Reason = true, reason
+		l.worker.Orders.Send(o)
+	}
+}
+
+// seat makes a connection a player's.
+func (n *Node) seat(session *secure.Session, claims Claims) {
+	p, _ := n.byName.Load(claims.Player)
+	old := n.byPlayer[p]
+	if old != nil && old.closed && !old.isAway() { // it was on its way out, and stays so
+		n.dismiss(old, old.reason)
+		old = nil
+	}
 	switch {
 	case n.closing:
-		o.Reason = &Reason{Cause: Shutdown}
-	case present && n.byPlayer[p].closed:
-		n.dismiss(n.byPlayer[p], n.byPlayer[p].reason) // it was on its way out, and stays so
-		p, present = nil, false
-	case !present && len(n.byPlayer) >= n.config.MaxConnections:
-		o.Reason = &Reason{Cause: wire.Refused, Text: full(n.config.MaxConnections)}
+		n.refuse(session, n.closeReason)
+		return
+	case old == nil && len(n.byPlayer) >= n.config.MaxConnections:
+		n.refuse(session, &Reason{Cause: wire.Refused, Text: full(n.config.MaxConnections)})
+		return
 	}
-	if l.closed = o.Reason != nil; l.closed {
-		w.Orders.Send(o)
+	l, o := n.newLink(session)
+	if o == nil {
 		return
 	}
 	hook := n.hooks.join
-	if present {
-		old := n.byPlayer[p]
+	if old != nil {
 		n.closeLink(old, shard.Abort, &Reason{Cause: wire.Replaced})
 		old.player, hook = nil, n.hooks.rejoin
 		n.host.CloseLevels(p)
@@ -88,13 +120,14 @@ func (n *Node) admit(session *secure.Session, claims Claims) {
 		p = n.host.Join(claims.Player)
 		n.byName.Store(claims.Player, p)
 	}
+	n.issueSecret(l, old, claims)
 	p.Claims, l.player, l.name, n.byPlayer[p] = claims.Game, p, claims.Player, l
-	joiner.Player, joiner.Seat = p.ID(), n.host.Seat(p)
+	o.Joiner.Player, o.Joiner.Seat = p.ID(), n.host.Seat(p)
 	o.Data = append([]byte{byte(wire.WelcomeControl)}, mustMarshal(wire.Welcome{
 		Player: claims.Player, Tick: n.host.Tick(), TickRate: n.config.TickRate, Catalog: n.catalogJSON,
+		Resume: l.secret, ResumeMillis: n.config.ResumeTime.Milliseconds(),
 	})...)
-	w.Orders.Send(o)
-	if hook != nil {
+	if l.worker.Orders.Send(o); hook != nil {
 		hook(p)
 	}
 	if claims.Player == n.guestName() {
@@ -104,9 +137,10 @@ func (n *Node) admit(session *secure.Session, claims Claims) {
 
 // depart forgets a connection that its shard has finished with.
 func (n *Node) depart(l *link, reason *Reason) {
-	delete(n.links, l.id)
-	l.closed = true
-	n.dismiss(l, reason)
+	if delete(n.links, l.id); !n.keepAway(l, reason) {
+		l.closed = true
+		n.dismiss(l, reason)
+	}
 }
 
 // dismiss takes a closed link's player, if it still has one, out of the match.
@@ -119,6 +153,7 @@ func (n *Node) dismiss(l *link, reason *Reason) {
 		n.hooks.leave(p, reason)
 	}
 	l.player = nil
+	n.revoke(l)
 	delete(n.byPlayer, p)
 	n.byName.Delete(l.name)
 	n.host.Leave(p)
@@ -139,6 +174,9 @@ func (n *Node) linkOf(p *Player) (*link, error) {
 }
 
 func (n *Node) closeLink(l *link, how shard.OrderKind, reason *Reason) {
+	if l.isAway() { // its player is not waited for any longer
+		l.reason = reason
+	}
 	if l.closed {
 		return
 	}
@@ -163,6 +201,8 @@ func (n *Node) heed(l *link, data []byte) {
 		n.host.ReportLevel(l.player, note.Text, kind == wire.LevelLoadedControl)
 	case kind == wire.SpawnFailedControl && n.hooks.spawnFailed != nil:
 		n.hooks.spawnFailed(l.player, n.host.Resolve(note.Number), wire.Printable(note.Text))
+	case n.hooks.control != nil:
+		n.hooks.control(l.player, kind, note)
 	}
 }
 

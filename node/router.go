@@ -18,19 +18,25 @@ type router struct {
 	routes     *xsync.MapOf[uint32, *worker] // by connection id; any goroutine
 	gate       *secure.Gate                  // the handshake's goroutine
 	admissions *pool.Pipe[secure.Admission]  // from that to the owner
+	secrets    *xsync.MapOf[string, Claims]  // to resume with; the owner writes, the handshake reads
 	tally      *perf.Tally
 }
 
 func newRouter(n *Node) (*router, error) {
-	r := &router{routes: xsync.NewMapOf[uint32, *worker](), admissions: pool.NewPipe[secure.Admission](2 * MostConnections), tally: &n.tally}
+	r := &router{routes: xsync.NewMapOf[uint32, *worker](), admissions: pool.NewPipe[secure.Admission](2 * MostConnections), secrets: xsync.NewMapOf[string, Claims](), tally: n.tally}
 	admit, most := n.config.Admit, n.config.MaxConnections
 	var err error
 	r.gate, err = secure.NewGate(secure.GateConfig{
 		Key: n.keys.Node, TokenKeys: n.keys.TokenKeys, Match: n.config.Match,
-		InUse: func(id uint32) bool { return r.route(id) != nil },
+		Resume: r.secrets.Load,
+		InUse:  func(id uint32) bool { return r.route(id) != nil },
 		Admit: func(claims Claims) error {
+			spectator, _, err := spectating(claims)
+			if err != nil {
+				return err
+			}
 			// Refused here, a player keeps the token. The owner has the last word.
-			if _, present := n.byName.Load(claims.Player); !present && n.byName.Size() >= most {
+			if _, present := n.byName.Load(claims.Player); !present && !spectator && n.byName.Size() >= most {
 				return errors.New(full(most))
 			}
 			if admit == nil {

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/repnode/repnode/internal/wire"
@@ -45,31 +46,45 @@ func (n *Node) Step() error {
 		n.hooks.tick(n.tickLength())
 	}
 	n.host.RunHooks()
+	n.publish()
+	n.wakeRecordings()
+	for _, g := range n.galleries {
+		g.step(n.config.TickRate)
+	}
+	if n.playback != nil && n.playback.err != nil && !n.closing {
+		return fmt.Errorf("playing the recording: %w", n.playback.err)
+	}
+	if n.udp != nil {
+		return n.udp.failure()
+	}
+	return nil
+}
 
+func (n *Node) publish() {
 	tick, watch, awake := n.host.Tick(), perf.Stopwatch{}, 0
 	watch.Start()
 	start := watch.Last()
-	n.host.Publish(&watch)
+	n.host.Publish(n.startedAt, &watch)
 	for _, w := range n.workers {
 		if w.links > 0 {
 			signal(w.wake)
 			awake++
 		}
 	}
-	if n.udp == nil {
-		n.timeline.begin(tick, start, &watch, awake)
-		return nil
+	if n.udp != nil {
+		watch.Sample[perf.Receive] = n.udp.reading()
 	}
-	watch.Sample[perf.Receive] = n.udp.reading()
 	n.timeline.begin(tick, start, &watch, awake)
-	return n.udp.failure()
 }
 
-// Receive runs the callbacks for the joins, leaves and messages that have come in. Step calls it; a
-// game with its own loop may call it before its own step too, to act on them a tick sooner.
+// Receive runs the callbacks for the joins, leaves and messages that have come in and, the first time
+// in a tick, for its inputs. Step calls it; a game with its own loop calls it before its own step too.
 func (n *Node) Receive() {
-	if n.catalogJSON == nil {
-		n.freeze()
+	n.freeze()
+	first := n.receivedAt != n.host.Tick()
+	if first {
+		n.receivedAt, n.startedAt = n.host.Tick(), n.now()
+		n.tendRecordings()
 	}
 	// Shards hold each client to a quota until the next frame, so these loops end.
 	for _, w := range n.workers {
@@ -78,11 +93,17 @@ func (n *Node) Receive() {
 			w.Events.Release(e)
 		}
 	}
+	if n.inner {
+		return
+	}
 	admissions := n.router.admissions
 	for a := admissions.Receive(); a != nil; a = admissions.Receive() {
 		n.admit(a.Session, a.Claims)
 		a.Session, a.Claims = nil, Claims{}
 		admissions.Release(a)
+	}
+	if n.dismissAway(); first {
+		n.applyInputs()
 	}
 }
 
@@ -96,6 +117,10 @@ func (n *Node) handle(w *worker, e *shard.Event) {
 		}
 		n.depart(l, e.Reason)
 	case l.closed:
+	case e.Kind == shard.Welcomed:
+		n.router.secrets.Delete(l.oldSecret)
+	case e.Kind == shard.Inputs:
+		n.buffer(l, e.Data)
 	case e.Kind == shard.Received:
 		n.dispatch(l, e)
 	default:
@@ -114,29 +139,6 @@ func (n *Node) SetTickRate(rate int) error {
 	note.Note(wire.TickRateControl, wire.Note{Number: uint64(rate)})
 	n.orderAll(shard.Order{Kind: shard.Control, Data: note.Bytes()})
 	return nil
-}
-
-// Close delivers what is reliable, for up to 5 s, tells every player that the node is shutting down,
-// and frees the port. It must not be called from a callback: end Run's context instead.
-//
-// On a Manual node it only begins that, and the driver goes on stepping until no player is left.
-func (n *Node) Close() error {
-	if n.closing {
-		return nil
-	}
-	n.closing = true
-	for _, l := range n.sortedLinks() {
-		n.closeLink(l, shard.Drain, &Reason{Cause: Shutdown})
-	}
-	if n.udp == nil {
-		return nil
-	}
-	// Messages may be waiting for their objects, so the world goes on being published.
-	for len(n.links) > 0 && n.Step() == nil {
-		time.Sleep(min(n.tickLength(), shard.IdleInterval))
-	}
-	n.closed = true
-	return n.udp.close()
 }
 
 // TickRate returns the ticks a second.

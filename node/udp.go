@@ -40,14 +40,17 @@ func listen(n *Node, config Config) (*udp, error) {
 		return nil, fmt.Errorf("a node without keys listens only on loopback, and %q is not: make keys with repnode keygen", addr)
 	}
 	u := &udp{socket: socket, stop: make(chan struct{}), served: make(chan struct{})}
-	n.addr = socket.Addr().String()
-	for range n.config.Shards {
-		w := n.addShard(socket.NewSender().Send)
+	n.addr, n.live = socket.Addr().String(), true
+	n.addShard = func(to *Node) {
+		w := to.newWorker(socket.NewSender().Send)
 		u.senders.Go(func() { u.runShard(w) })
+	}
+	for range n.config.Shards {
+		n.addShard(n)
 	}
 	handshakes, wake := pool.NewPipe[netio.Datagram](handshakeRoom), make(chan struct{}, 1)
 	u.senders.Go(func() { u.runGate(n.router, handshakes, wake) })
-	go u.serve(n.router, n.workers, handshakes, wake)
+	go u.serve(n.router, handshakes, wake)
 	return u, nil
 }
 
@@ -59,9 +62,9 @@ func dialable(addr string) string {
 	return addr
 }
 
-func (u *udp) serve(r *router, workers []*worker, handshakes *pool.Pipe[netio.Datagram], wakeGate chan struct{}) {
+func (u *udp) serve(r *router, handshakes *pool.Pipe[netio.Datagram], wakeGate chan struct{}) {
 	defer close(u.served)
-	fed := make([]chan struct{}, 0, len(workers)+1)
+	var fed []chan struct{}
 	u.err = u.socket.Serve(func(batch []netio.Datagram) {
 		fed = fed[:0]
 		for _, d := range batch {

@@ -11,6 +11,7 @@ const (
 	PacketsOut
 	BytesOut // before encryption
 	MissedTicks
+	MissingInputs
 
 	Malformed         // datagrams that do not parse, or are too large
 	Forged            // datagrams that fail authentication
@@ -28,7 +29,7 @@ const (
 )
 
 var counterNames = [Counters]string{
-	"packets_in", "packets_out", "bytes_out", "missed_ticks",
+	"packets_in", "packets_out", "bytes_out", "missed_ticks", "missing_inputs",
 	"malformed", "forged", "replayed", "unknown_connection", "handshake_limited", "refused", "queue_full",
 	"send_failed", "cancelled", "unreliable_dropped", "not_owner",
 }

@@ -31,6 +31,7 @@ type Message struct {
 	*Layout
 	Delivery Delivery `json:"delivery"`
 	ToNode   bool     `json:"toNode,omitzero"` // clients send it; otherwise the node does
+	Input    bool     `json:"input,omitzero"`  // they send one for each tick, and not as a message
 }
 
 // Catalog is all that a client must know to read a node's packets. Classes and messages are

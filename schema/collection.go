@@ -56,16 +56,20 @@ func (p *Poller) pollPart(m *member, part *Part, value unsafe.Pointer) (changed 
 		entries := part.keys.follow(source)
 		return p.pollElements(m, part, entries.UnsafePointer(), entries.Len(), m.entry.Size())
 	default:
-		text := m.text(value)
-		if changed = string(part.Bytes) != text; changed {
-			part.Bytes = append(part.Bytes[:0], text...)
-		}
-		return changed
+		return part.setText(m.text(value))
 	}
 }
 
-func (p *Poller) pollElements(m *member, part *Part, first unsafe.Pointer, n int, size uintptr) (changed bool) {
-	elem, was := m.Elem, part.Len
+func (p *Part) setText(text string) (changed bool) {
+	if changed = string(p.Bytes) != text; changed {
+		p.Bytes = append(p.Bytes[:0], text...)
+	}
+	return changed
+}
+
+// resize sets the length of a collection, and reports whether that changed it.
+func (p *Poller) resize(part *Part, elem *Layout, n int) (changed bool) {
+	was := part.Len
 	part.Resize(elem, n)
 	// A client may still have an older element in a new one's place, so even zeros are news.
 	for i := was; i < n; i++ {
@@ -73,7 +77,11 @@ func (p *Poller) pollElements(m *member, part *Part, first unsafe.Pointer, n int
 			part.Elems.Words[i*elem.Words+elem.Fields[f].Stamp] = p.Stamp
 		}
 	}
-	outer := p.outer
+	return n != was
+}
+
+func (p *Poller) pollElements(m *member, part *Part, first unsafe.Pointer, n int, size uintptr) bool {
+	elem, changed, outer := m.Elem, p.resize(part, m.Elem, n), p.outer
 	p.outer = cmp.Or(outer, m.Field)
 	var values [64]unsafe.Pointer
 	for start := 0; start < n; start += len(values) {
@@ -85,7 +93,7 @@ func (p *Poller) pollElements(m *member, part *Part, first unsafe.Pointer, n int
 		changed = p.poll(m.elem, &in).Any() != 0 || changed
 	}
 	p.outer = outer
-	return changed || n != was
+	return changed
 }
 
 // keyIndex keeps a Go map as a list in which each key stays in its place, so that a change of one

@@ -214,7 +214,13 @@ func describeFloats(f *Field, count int, kind reflect.Kind, options tag) (err er
 			return int64(min(max(math.Round(options.number(key, otherwise*f.Step)/f.Step), -1<<40), 1<<40))
 		}
 		f.Min, f.Max = steps("min", -math.MaxInt32), steps("max", math.MaxInt32)
-		return options.allow("a stepped float", "step", "position", "min", "max")
+		if !f.Position {
+			return options.allow("a stepped float", "step", "min", "max")
+		}
+		if f.Snap = options.number("snap", 1000*f.Step); f.Snap <= 0 && options.has("snap") {
+			return fmt.Errorf("snap=%v is not a distance", f.Snap)
+		}
+		return options.allow("a position", "step", "position", "min", "max", "snap")
 	default:
 		if f.Kind, f.Count = Float32, count; kind == reflect.Float64 {
 			f.Kind = Float64

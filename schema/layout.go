@@ -92,6 +92,7 @@ type Field struct {
 	Step     float64   `json:"step,omitzero"`
 	Bits     uint8     `json:"bits,omitzero"`
 	Position bool      `json:"position,omitzero"`
+	Snap     float64   `json:"snap,omitzero"` // a position that moves further in a tick has teleported
 	Elem     *Layout   `json:"elem,omitzero"`
 
 	Role  Role   `json:"-"`
@@ -114,6 +115,8 @@ type Lane struct {
 type Layout struct {
 	Name   string  `json:"name,omitzero"`
 	Fields []Field `json:"fields"`
+	// Predicted says that the owner of an object of this class is sent it at every tick.
+	Predicted bool `json:"predicted,omitzero"`
 
 	Words, Parts int    `json:"-"` // in a row
 	Size         int    `json:"-"` // bytes that a row counts for against a limit, without its parts' contents
@@ -147,7 +150,7 @@ func (l *Layout) arrange(depth int) error {
 	if len(l.Fields) > MaxFields {
 		return fmt.Errorf("more than the limit of %d fields: use a slice", MaxFields)
 	}
-	*l = Layout{Name: l.Name, Fields: l.Fields}
+	*l = Layout{Name: l.Name, Fields: l.Fields, Predicted: l.Predicted}
 	names := map[string]bool{}
 	for i := range l.Fields {
 		f := &l.Fields[i]

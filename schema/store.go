@@ -47,11 +47,7 @@ func (m *member) store(value unsafe.Pointer, row Rows, handles Resolver) {
 	case Bool:
 		*(*bool)(to) = words[0] != 0
 	case Int:
-		if m.Min < 0 {
-			m.storeInteger(to, uint64(int32(words[0])))
-		} else {
-			m.storeInteger(to, uint64(words[0]))
-		}
+		m.storeInteger(to, m.integer(words))
 	case Int64, Uint64:
 		m.storeInteger(to, joinWide(words))
 	case Ref:
@@ -59,20 +55,38 @@ func (m *member) store(value unsafe.Pointer, row Rows, handles Resolver) {
 	case Rotation:
 		*(*Quat)(to) = m.rotation(words)
 	case Custom:
-		var q uint64
-		for lane, w := range words {
-			q |= uint64(w) << (32 * lane)
-		}
-		m.quantiser(to).Dequantise(q)
+		m.quantiser(to).Dequantise(joinCustom(words))
 	default:
 		for part := range m.floats() {
-			if x := m.Float(words, part); m.scalar == reflect.Float32 {
-				*at[float32](to, uintptr(4*part)) = float32(min(max(x, -math.MaxFloat32), math.MaxFloat32))
-			} else {
-				*at[float64](to, uintptr(8*part)) = x
-			}
+			m.storeFloat(to, part, m.Float(words, part))
 		}
 	}
+}
+
+func (m *member) storeFloat(to unsafe.Pointer, part int, x float64) {
+	if m.scalar != reflect.Float32 {
+		*at[float64](to, uintptr(8*part)) = x
+		return
+	}
+	if math.Abs(x) > math.MaxFloat32 { // from a node whose type is wider
+		x = math.Copysign(math.MaxFloat32, x)
+	}
+	*at[float32](to, uintptr(4*part)) = float32(x)
+}
+
+// integer returns the value of an Int field, in two's complement.
+func (f *Field) integer(words []uint32) uint64 {
+	if f.Min < 0 {
+		return uint64(int32(words[0]))
+	}
+	return uint64(words[0])
+}
+
+func joinCustom(words []uint32) (q uint64) {
+	for lane, w := range words {
+		q |= uint64(w) << (32 * lane)
+	}
+	return q
 }
 
 // Float returns one part of a field of a float kind, given the field's words.

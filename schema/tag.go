@@ -19,7 +19,7 @@ type tag struct {
 
 var (
 	flagOptions   = []string{"position", "angle", "degrees", "token"}
-	numberOptions = []string{"step", "min", "max", "bits"}
+	numberOptions = []string{"step", "min", "max", "bits", "snap"}
 )
 
 // parseTag reads a tag inside a field whose own tag is outer.

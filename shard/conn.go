@@ -25,6 +25,7 @@ type conn struct {
 	behind   bool // changes were left over at the last tick
 	talking  bool // there may be messages or their acks to see to
 	urgent   bool
+	timed    bool // its client uses the clock or inputs
 	custom   bool // there are guards or objects that a custom node added
 
 	views     []view
@@ -46,6 +47,7 @@ type conn struct {
 	channels   wire.Channels
 	outbox     outbox
 	inbox      inbox
+	timing     timing
 	tokens     tokens
 	units      pool.Queue[unit]
 	flushes    []flush
@@ -144,7 +146,7 @@ func (c *conn) live() bool {
 		return false
 	}
 	if !c.reported {
-		c.reportGone()
+		c.reported = c.tell(Disconnected)
 	}
 	if c.reported && (c.state == parting || s.now >= c.deadline) {
 		c.state, s.anyDone = done, true
@@ -164,12 +166,14 @@ func (c *conn) letGo() {
 	c.channels.Out, c.outbox = [3]wire.Sender{}, outbox{}
 }
 
-func (c *conn) reportGone() {
-	if e := c.shard.Events.Take(0); e != nil {
-		*e = Event{Kind: Disconnected, Link: c.link, Reason: c.reason, Data: e.Data}
+// tell sends the owner a step of the connection's life, and reports false if that must be tried again.
+func (c *conn) tell(kind EventKind) bool {
+	e := c.shard.Events.Take(0)
+	if e != nil {
+		*e = Event{Kind: kind, Link: c.link, Reason: c.reason, Data: e.Data}
 		c.shard.Events.Send(e)
-		c.reported = true
 	}
+	return e != nil
 }
 
 // remove forgets the connection if it is done, and reports whether it was.

@@ -62,6 +62,8 @@ const (
 	Ticked       EventKind = iota // Sample is of Tick; its Wall is when the shard finished, by perf.Now
 	Received                      // Data is a game's message, not yet checked
 	Notified                      // Data is a control message, not yet checked
+	Inputs                        // Data is the body of an Inputs section, not yet checked
+	Welcomed                      // the client has its welcome
 	Disconnected                  // the last of its Link
 )
 

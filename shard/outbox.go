@@ -165,7 +165,9 @@ func (c *conn) checkBacklog() {
 
 // tend sees to all that waits on acks or on scope.
 func (c *conn) tend(ticks bool) {
-	c.welcomed = c.channels.Out[wire.ControlChannel].Delivered() >= c.welcomeEnd
+	if !c.welcomed && c.channels.Out[wire.ControlChannel].Delivered() >= c.welcomeEnd {
+		c.welcomed = c.tell(Welcomed)
+	}
 	c.finishUnits()
 	for channel := range c.outbox.held {
 		c.release(channel)
@@ -175,7 +177,7 @@ func (c *conn) tend(ticks bool) {
 		c.checkBacklog()
 	}
 	waiting := c.handOver()
-	c.talking = waiting || c.backlog()+c.outbox.unreliable.Len()+len(c.flushes) > 0 || c.channels.OwesAcks()
+	c.talking = waiting || !c.welcomed || c.backlog()+c.outbox.unreliable.Len()+len(c.flushes) > 0 || c.channels.OwesAcks()
 }
 
 // release moves held messages into their channel, as far as the client has their objects.

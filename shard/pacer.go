@@ -13,6 +13,7 @@ import (
 // rate near the most that the link has lately delivered.
 type pacer struct {
 	credit      int64 // bytes
+	stateCredit int64 // what state can take even while messages have run credit into debt
 	rate, limit int64 // bytes a second
 	filledAt    time.Duration
 	ackedAt     time.Duration
@@ -48,21 +49,29 @@ func (p *pacer) setLimit(limit int) {
 	p.limit = int64(limit)
 }
 
-// budget returns the bytes that can be sent now, or zero.
-func (p *pacer) budget(now time.Duration) int {
+// budget returns the bytes that can be sent now, and those of state that can be whatever else waits.
+// Either may be zero.
+func (p *pacer) budget(now time.Duration) (all, state int) {
 	if now-p.ackedAt > time.Second+2*p.roundTrip {
 		p.rate = min(p.rate, floorRate)
 	}
 	const longest = 2 * IdleInterval
 	earned := p.rate * int64(min(now-p.filledAt, longest)/time.Microsecond) / 1e6
-	p.credit, p.filledAt = min(p.credit+earned, max(2*earned, p.rate/16)), now
-	if p.credit <= 0 {
-		return 0
+	most := max(2*earned, p.rate/16)
+	p.credit, p.stateCredit, p.filledAt = min(p.credit+earned, most), min(p.stateCredit+earned/4, max(most/4, minBudget)), now
+	if p.credit > 0 {
+		all = int(min(max(p.credit, minBudget), maxBudget))
 	}
-	return int(min(max(p.credit, minBudget), maxBudget))
+	if p.stateCredit >= minBudget {
+		state = int(min(p.stateCredit, maxBudget))
+	}
+	return all, state
 }
 
-func (p *pacer) spend(bytes int) { p.credit -= int64(bytes) }
+func (p *pacer) spend(all, state int) {
+	p.credit -= int64(all)
+	p.stateCredit = max(p.stateCredit-int64(state), -wire.MaxPacket)
+}
 
 func (p *pacer) count(bytes int, arrived bool) {
 	if p.loss -= p.loss / 32; arrived {

@@ -111,7 +111,8 @@ func (c *conn) read(plain []byte) bool {
 	if section == wire.End {
 		return true
 	}
-	for c.talking = true; section != wire.End; section = d.Section() {
+	for ; section != wire.End; section = d.Section() {
+		c.talking = c.talking || section != wire.Extension
 		switch section {
 		case wire.Segment:
 			c.channels.ReadSegment(d)
@@ -123,18 +124,20 @@ func (c *conn) read(plain []byte) bool {
 			}
 		case wire.Close:
 			if reason := d.Close(); !d.Failed() {
-				if reason.Cause != wire.Incompatible { // a client cannot claim that the node closed it
+				if reason.Cause != wire.Incompatible && reason.Cause != wire.TimedOut { // a client cannot claim that the node closed it
 					reason.Cause = wire.Left
 				}
 				c.end(parting, reason)
 			}
 		case wire.Extension:
-			d.SkipExtension()
+			c.readExtension(d)
 		default:
 			d.Fail()
 		}
 	}
-	c.handOver()
+	if c.talking {
+		c.handOver()
+	}
 	return !d.Failed()
 }
 

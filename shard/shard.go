@@ -98,7 +98,7 @@ func New(config Config) *Shard {
 	return &Shard{
 		Datagrams: pool.NewPipe[secure.Datagram](datagramRoom),
 		Orders:    pool.NewPipe[Order](OrderRoom + 2*config.MaxConnections),
-		Events:    pool.NewPipe[Event](messagesPerTick*config.MaxConnections + 2*eventReserve),
+		Events:    pool.NewPipe[Event]((messagesPerTick+runsPerTick)*config.MaxConnections + 2*eventReserve),
 		config:    config,
 		byID:      map[uint32]*conn{},
 		byLink:    map[Link]*conn{},

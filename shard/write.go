@@ -24,11 +24,14 @@ func (c *conn) write(ticks bool) {
 	}
 	pending := 0
 	if ticks {
+		if c.timed {
+			c.tickInputs()
+		}
 		pending = c.planState()
 	}
-	budget := c.pacer.budget(s.now)
+	budget, stateBudget := c.pacer.budget(s.now)
 	sendsState := ticks && c.welcomed && !c.paused && !c.flights.full() && len(s.plan) > 0
-	if budget == 0 {
+	if budget == 0 && (stateBudget == 0 || !sendsState) {
 		c.behind = c.behind || sendsState
 		return
 	}
@@ -36,22 +39,26 @@ func (c *conn) write(ticks bool) {
 	// Each kind of traffic is sure of a quarter of the budget, and may use what the others leave.
 	share := func(reserve int) int { return max(budget-min(reserve, budget/2), p.Spent()+budget/4) }
 	p.Begin(c)
-	reserve := 0
+	if c.timed {
+		c.writePong()
+	}
+	reserve, stateBytes := 0, 0
 	if c.talking {
 		c.channels.WriteAcks(p)
 		c.writeChannel(wire.ReliableChannel, share(pending))
 		reserve = c.backlog() + c.outbox.unreliable.bytes
 	}
-	if sendsState {
-		c.writeState(pending, share(reserve))
+	if before := p.Spent(); sendsState {
+		c.writeState(pending, max(share(reserve), before+stateBudget))
+		stateBytes = p.Spent() - before
 	}
-	if c.talking {
+	if c.talking && budget > 0 {
 		c.writeUnreliable(share(0))
 		c.writeChannel(wire.ControlChannel, share(c.channels.Out[wire.BulkChannel].Backlog()))
 		c.writeChannel(wire.BulkChannel, share(0))
 		c.writeChannel(wire.ReliableChannel, budget)
 	}
-	c.pacer.spend(p.Spent())
+	c.pacer.spend(p.Spent(), stateBytes)
 	p.Finish()
 	c.measurePacket()
 }

@@ -81,6 +81,7 @@ func (d *Draft) Copy() *Frame {
 	d.stale.clear()
 
 	f.Tick, f.Forgotten, f.ViewersAt = d.Tick, d.Forgotten, d.ViewersAt
+	f.TickRate, f.StartedAt = d.TickRate, d.StartedAt
 	f.News = append(f.News[:0], d.News...)
 	f.Filters, f.Nodes = append(f.Filters[:0], d.Filters...), append(f.Nodes[:0], d.Nodes...)
 	d.Changed.Grow(len(d.Blocks))
@@ -156,7 +157,7 @@ func (d *Draft) copyPlayers(f *Frame) {
 		*dst = src
 	}
 	for number := range f.stale.groups.All() {
-		f.Groups[number].Includes = d.Groups[number].Includes
+		f.Groups[number].Includes, f.Groups[number].Public = d.Groups[number].Includes, d.Groups[number].Public
 		f.Groups[number].Members.CopyFrom(d.Groups[number].Members)
 	}
 }

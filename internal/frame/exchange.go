@@ -2,6 +2,7 @@ package frame
 
 import (
 	"math"
+	"slices"
 	"sync/atomic"
 )
 
@@ -28,6 +29,11 @@ func (x *Exchange) NewReader() *Reader {
 	r.Sleep()
 	x.readers = append(x.readers, r)
 	return r
+}
+
+// Remove takes away a reader that has stopped. The owner calls it.
+func (x *Exchange) Remove(r *Reader) {
+	x.readers = slices.DeleteFunc(x.readers, func(other *Reader) bool { return other == r })
 }
 
 // Sleep says that the shard has no connections, so that nothing is kept for it.

@@ -6,6 +6,8 @@
 package frame
 
 import (
+	"time"
+
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/grid"
@@ -16,6 +18,8 @@ import (
 // Frame is the world at one tick. Objects are found by index, which is dense and never sent.
 type Frame struct {
 	Tick       uint64
+	TickRate   int
+	StartedAt  time.Duration // by the clock that shards are handed
 	Space      schema.Space
 	Hysteresis float32 // what a cull distance is multiplied by for an object that is held
 
@@ -151,11 +155,12 @@ type News struct {
 }
 
 // Event is a set of things that can happen to an object.
-type Event uint8
+type Event uint16
 
 // The events.
 const (
 	Rescoped  Event = 1 << iota // any connection may have to see it now, or no longer
+	Born                        // it is a new root
 	Ended                       // see its Fate
 	Changed                     // a Motion or Discrete field of a root that was not Active
 	Detailed                    // a Detail field, or any field of a subobject
@@ -198,6 +203,7 @@ type Viewer struct {
 // Group is a set of objects that is opened and closed for each player.
 type Group struct {
 	Includes bool // open, it adds its members; otherwise, closed, it hides them
+	Public   bool // it is open for recordings and spectators
 	Members  bitarray.Set
 }
 

@@ -37,6 +37,8 @@ type GateConfig struct {
 	// Admit, if set, sees each handshake that has a good token, and may refuse
 	// it; the client prints the error. A client that it accepts may never finish.
 	Admit func(Claims) error
+	// Resume, if set, turns a token from NewResumeToken into its player's claims.
+	Resume func(token string) (Claims, bool)
 	// InUse, if set, reports whether a live session has this connection id.
 	InUse func(id uint32) bool
 	// MaxPending bounds the handshakes that await their first data packet.
@@ -203,7 +205,7 @@ func (g *Gate) judge(now time.Time, request []byte) (Claims, error) {
 	if v := binary.BigEndian.Uint16(request); v != Version {
 		return Claims{}, fmt.Errorf("the client speaks protocol version %d and the node version %d; update the older one", v, Version)
 	}
-	claims, err := verify(now, string(request[versionSize:]), g.config.TokenKeys, g.config.Match)
+	claims, err := g.read(now, string(request[versionSize:]))
 	if err != nil {
 		return Claims{}, err
 	}
@@ -214,7 +216,7 @@ func (g *Gate) judge(now time.Time, request []byte) (Claims, error) {
 		err = errors.New("too many clients are joining with this token; each needs its own")
 	case !known && len(g.tokens) >= maxTokens:
 		err = fmt.Errorf("the node already remembers %d unexpired tokens; try again later", maxTokens)
-	case g.config.Admit != nil:
+	case g.config.Admit != nil && claims.ResumedWith == "":
 		err = g.config.Admit(claims)
 	}
 	return claims, err

@@ -17,7 +17,7 @@ import (
 
 func TestAdmission(t *testing.T) {
 	r := newRig(t)
-	want := Claims{"ada", "m1", "t1", epoch.Add(time.Minute), map[string]any{"team": "red", "rank": 3.0}}
+	want := Claims{Player: "ada", Match: "m1", ID: "t1", Expires: epoch.Add(time.Minute), Game: map[string]any{"team": "red", "rank": 3.0}}
 	client, err := r.shake(home, r.handshake(must(Sign(r.keys.Signer, want))))
 	require.NoError(t, err)
 

@@ -36,6 +36,9 @@ type Claims struct {
 	// Game holds every claim that is not a registered one, as encoding/json
 	// decodes it: numbers arrive as float64.
 	Game map[string]any
+
+	// ResumedWith is the resume token that stood for these claims, if one did.
+	ResumedWith string
 }
 
 // KeyID returns a key's kid: the first 8 bytes of its SHA-256, in hex.

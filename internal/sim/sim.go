@@ -99,6 +99,10 @@ func Run(seed uint64, ticks int) (tally Tally, err error) {
 	s.pace = onlyMoving
 	since := s.world.Tick()
 	s.await(NeverStarves, func(p *peer) string { return p.starved(since) })
+	if s.faults.stalls { // the last changes are in frames that a shard skips
+		s.faults.stalledUntil[0] = s.world.Tick() + 4
+		s.step(false)
+	}
 	s.pace = still
 	s.await(Converges, (*peer).divergence)
 	return s.tally, nil

@@ -48,7 +48,7 @@ func (t *MessageType) Encode(object uint64, value unsafe.Pointer) ([]byte, error
 	}
 	defer t.row.Clear()
 	t.problem = nil
-	if t.poller.PollOne(t.binding, t.row, value); t.problem != nil {
+	if t.poller.PollOne(t.binding, t.row, value); t.problem != nil && !t.Input { // an input must go, clamped
 		return nil, t.problem
 	}
 	t.encoder.Start(0)

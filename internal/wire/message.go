@@ -40,14 +40,22 @@ const (
 	LevelLoadedControl   // a level's name
 	LevelUnloadedControl // a level's name
 	SpawnFailedControl   // an object's id, and why its factory failed
+
+	// From a spectator, or a viewer of a replay:
+	ViewControl  // x, y, z and range, in decimal with spaces between
+	SeekControl  // milliseconds from the start
+	SpeedControl // in thousandths
 )
 
 // Welcome is the first thing that a node says.
 type Welcome struct {
-	Player   string          `json:"player"`
-	Tick     uint64          `json:"tick"`
-	TickRate int             `json:"tickRate"`
-	Catalog  json.RawMessage `json:"catalog"`
+	Player   string `json:"player"`
+	Tick     uint64 `json:"tick"`
+	TickRate int    `json:"tickRate"`
+	// Resume is a token to come back with, for ResumeMillis after the connection has timed out.
+	Resume       string          `json:"resume,omitzero"`
+	ResumeMillis int64           `json:"resumeMillis,omitzero"`
+	Catalog      json.RawMessage `json:"catalog"`
 }
 
 // Control starts a control message.

@@ -63,7 +63,7 @@ const (
 	SegmentAck
 	Unreliable
 	Close
-	Extension // a number and a blob, which a reader that does not know the number skips
+	Extension // a number and a blob; a reader skips those whose number it does not know
 
 	// SectionBits is the size of a Section.
 	SectionBits = 3
@@ -78,12 +78,6 @@ func (r *Reader) Section() Section {
 		return End
 	}
 	return Section(r.Bits(SectionBits))
-}
-
-// SkipExtension passes over an Extension section.
-func (d *Decoder) SkipExtension() {
-	d.Number(0)
-	d.Blob(MaxPayload)
 }
 
 // Opener writes the header of each packet that a Packer begins.

@@ -105,7 +105,7 @@ func (s *Sender) measure(now time.Duration, g *segment) {
 		s.timeout = min(s.timeout+s.timeout/4, maxTimeout)
 		return
 	}
-	sample := now - g.sentAt
+	sample := min(now-g.sentAt, s.timeout) // any longer, and it was this end that stalled
 	if s.roundTrip == 0 {
 		s.roundTrip, s.variation = sample, sample/4
 	}

@@ -5,6 +5,7 @@
 package nodetest
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
@@ -18,6 +19,8 @@ type Config struct {
 	node.Config
 	Seed      uint64
 	FirstTick uint64 // by default 1
+	// Frames is how many times in a tick each client is updated, evenly spaced; by default once.
+	Frames int
 }
 
 // Match is a node and its clients.
@@ -26,12 +29,16 @@ type Match struct {
 	// Stalled, if set, says whether a shard is to miss its next step, as if its core were busy.
 	Stalled func(shard int) bool
 
-	manual  *node.Manual
-	seed    uint64
-	now     time.Duration
-	clients []*Client
-	byAddr  map[netip.AddrPort]*Client
-	ports   uint64
+	manual   *node.Manual
+	seed     uint64
+	frames   int
+	arrivals []arrival
+	now      time.Duration
+	nodeNow  time.Duration // which lags that while the node reads what arrived between ticks
+	clients  []*Client
+	byAddr   map[netip.AddrPort]*Client
+	ports    uint64
+	err      error
 }
 
 // Client is a client of a Match.
@@ -40,6 +47,8 @@ type Client struct {
 	// A test may change these at any time.
 	Link       Link
 	Deaf, Mute bool // all is lost on the way to it; on the way from it
+	// OnFrame, if set, runs after each of its updates, as a game's drawing would.
+	OnFrame func()
 	// Offered is the bytes of all datagrams that the node has sent it, whether or not they arrived.
 	Offered int
 
@@ -47,12 +56,13 @@ type Client struct {
 	addr     netip.AddrPort
 	up, down *Wire
 	born     time.Duration
+	ended    bool
 	now      time.Duration
 }
 
 // New returns a match with no clients. It has one shard unless the config says otherwise.
 func New(config Config) (*Match, error) {
-	m := &Match{seed: config.Seed, byAddr: map[netip.AddrPort]*Client{}}
+	m := &Match{seed: config.Seed, frames: max(config.Frames, 1), byAddr: map[netip.AddrPort]*Client{}}
 	config.Shards = max(config.Shards, 1)
 	var err error
 	if m.manual, err = node.NewManual(node.ManualConfig{Config: config.Config, FirstTick: config.FirstTick, Send: m.send}); err != nil {
@@ -66,7 +76,7 @@ func (m *Match) send(_ int, batch []node.Datagram) {
 	for _, d := range batch {
 		if c := m.byAddr[d.Path.Remote]; c != nil {
 			if c.Offered += len(d.Data); !c.Deaf {
-				c.down.Send(c.Link, m.now, d.Data)
+				c.down.Send(c.Link, m.nodeNow, d.Data)
 			}
 		}
 	}
@@ -111,14 +121,18 @@ func (m *Match) Move(c *Client) {
 // Joined reports whether the node has admitted the client.
 func (c *Client) Joined() bool { return c.manual.Joined() }
 
+// Err returns the first error of the node's Step, which only a replay can have.
+func (m *Match) Err() error { return m.err }
+
 // Now returns the virtual time since the match was made.
 func (m *Match) Now() time.Duration { return m.now }
 
-// Step runs one tick: the node takes what has arrived, ticks and sends; then, halfway to the next
-// tick, each client takes what has arrived and answers.
+// Step runs one tick. The node takes each datagram at the time that it arrives, then ticks and sends;
+// and before the next tick each client is updated.
 func (m *Match) Step() {
 	m.toNode()
-	_ = m.manual.Step() // it fails only on a socket
+	m.manual.SetTime(m.now)
+	m.err = cmp.Or(m.err, m.manual.Step())
 	m.stepShards()
 	m.toClients()
 }
@@ -126,41 +140,69 @@ func (m *Match) Step() {
 // Stall lets the time of one tick pass without the game running it.
 func (m *Match) Stall() {
 	m.toNode()
+	m.stepShards()
 	m.toClients()
 }
 
+type arrival struct {
+	at time.Duration
+	node.Datagram
+}
+
 func (m *Match) toNode() {
+	m.arrivals = m.arrivals[:0]
 	for _, c := range m.clients {
-		c.up.Deliver(m.now, func(_ time.Duration, datagram []byte) {
-			m.manual.Deliver(m.now, node.Datagram{Path: node.Path{Remote: c.addr}, Data: datagram})
+		// Nothing is sent on these wires meanwhile, so their bytes stay as they are.
+		c.up.Deliver(m.now, func(at time.Duration, datagram []byte) {
+			m.arrivals = append(m.arrivals, arrival{at, node.Datagram{Path: node.Path{Remote: c.addr}, Data: datagram}})
 		})
 	}
-	m.stepShards()
+	slices.SortStableFunc(m.arrivals, func(a, b arrival) int { return cmp.Compare(a.at, b.at) })
+	for i, a := range m.arrivals {
+		m.nodeNow = max(m.nodeNow, a.at)
+		if m.manual.Deliver(m.nodeNow, a.Datagram); i+1 == len(m.arrivals) || m.arrivals[i+1].at > a.at {
+			m.stepShards()
+		}
+	}
+	m.nodeNow = m.now
 }
 
 func (m *Match) stepShards() {
 	for shard := range m.manual.Shards() {
 		if m.Stalled == nil || !m.Stalled(shard) {
-			m.manual.StepShard(shard, m.now)
+			m.manual.StepShard(shard, m.nodeNow)
 		}
 	}
 }
 
 func (m *Match) toClients() {
 	tick := time.Second / time.Duration(m.TickRate())
-	now := m.now + tick/2
-	for _, c := range m.clients {
-		c.now = now
-		c.down.Deliver(now, func(_ time.Duration, datagram []byte) { c.manual.Deliver(now-c.born, datagram) })
+	start := m.now
+	for frame := range time.Duration(m.frames) {
+		m.now = start + tick*(2*frame+1)/time.Duration(2*m.frames)
+		for _, c := range m.clients {
+			c.update(m.now)
+		}
 	}
 	m.clients = slices.DeleteFunc(m.clients, func(c *Client) bool {
-		ended := c.manual.Step(now-c.born) != nil && len(c.up.flying) == 0
+		ended := c.ended && len(c.up.flying) == 0
 		if ended {
 			delete(m.byAddr, c.addr)
 		}
 		return ended
 	})
-	m.now += tick
+	m.now = start + tick
+}
+
+func (c *Client) update(now time.Duration) {
+	c.down.Deliver(now, func(at time.Duration, datagram []byte) {
+		c.now = max(c.now, at)
+		c.manual.Deliver(c.now-c.born, datagram)
+	})
+	c.now = now
+	if c.ended = c.manual.Step(now-c.born) != nil; c.OnFrame != nil && !c.ended {
+		c.OnFrame()
+	}
 }
 
 // Run steps the match for a span of virtual time.

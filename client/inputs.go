@@ -1,0 +1,114 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+	"unsafe"
+
+	"github.com/repnode/repnode/internal/wire"
+)
+
+// Inputs is the client's stream of inputs.
+type Inputs[I any] struct {
+	client  *Client
+	sample  func() I
+	typ     *wire.MessageType
+	decoder wire.Decoder
+	values  [wire.InputWindow]I // by tick, as the node will get them
+
+	predictions []interface {
+		reconcile()
+		advance(tick uint64)
+	}
+}
+
+// inputStream is the part of Inputs that does not depend on their type.
+type inputStream struct {
+	update        func() // nil if the game sends none
+	first, newest uint64 // ticks; there is an input for each from one to the other
+	sent          uint64
+	sentAt        time.Duration
+	window        [wire.InputWindow]wire.Input
+}
+
+// SendInputs has the client call sample, from Update, once for each of the node's ticks, early enough
+// for the result to be there in time. It is sent several times over. Inside sample, Class.At still shows
+// what was last drawn. A value that is out of range is clamped, and a NaN is zero.
+func SendInputs[I any](c *Client, sample func() I) (*Inputs[I], error) {
+	t, err := c.sendType(reflect.TypeFor[I]())
+	switch {
+	case err != nil:
+		return nil, err
+	case !t.Input || t.Parts > 0 || t.Size > wire.MaxInputSize:
+		return nil, fmt.Errorf("%s is a message, not the node's input", t.Name)
+	case c.inputs.update != nil:
+		return nil, errors.New("the client sends inputs already")
+	case sample == nil:
+		return nil, fmt.Errorf("input %s: sample is nil", t.Name)
+	}
+	in := &Inputs[I]{client: c, sample: sample, typ: t.MessageType}
+	c.inputs.update, c.clock.on = in.update, true
+	return in, nil
+}
+
+// Tick returns the tick of the newest input, which is the tick that predictions are of.
+func (in *Inputs[I]) Tick() uint64 { return in.client.inputs.newest }
+
+func (in *Inputs[I]) update() {
+	c, s := in.client, &in.client.inputs
+	for _, p := range in.predictions {
+		p.reconcile()
+	}
+	if !c.clock.synced {
+		return
+	}
+	due := min(uint64(max(c.clock.tick+c.clock.lead, 0)), c.link.tick+wire.InputWindow/2)
+	// Inputs that could no longer be in time are not made.
+	if late := uint64(max(c.clock.tick+c.clock.roundTrip/2*c.clock.rate, 0)); s.newest == 0 || s.newest < late && due > s.newest+wire.MaxInputRun {
+		s.first, s.newest = due, max(due, 1)-1
+	}
+	for s.newest < due && c.reason == nil {
+		in.make(s.newest + 1)
+		s.newest++
+		for _, p := range in.predictions {
+			p.advance(s.newest)
+		}
+	}
+}
+
+func (in *Inputs[I]) make(tick uint64) {
+	c, value := in.client, &in.values[tick%wire.InputWindow]
+	*value = in.sample()
+	message, _ := in.typ.Encode(0, unsafe.Pointer(value)) // an input is small, and its problems are mended
+	kept := &c.inputs.window[tick%wire.InputWindow]
+	*kept = wire.Input{Message: append(kept.Message[:0], message...)}
+	if c.clock.render > 0 {
+		kept.Lag = uint64(max(float64(tick)-c.clock.render, 0) * wire.LagUnit)
+	}
+	in.decoder.Reader = wire.NewReader(message)
+	in.decoder.MessageHead(c.catalog)
+	in.typ.Decode(&in.decoder, unsafe.Pointer(value), c.space)
+}
+
+// write sends the newest inputs if there is a new one, or if it is time for another copy.
+func (s *inputStream) write(c *Client, p *wire.Packer) {
+	k := &c.clock
+	again := k.copies() > 1 && (c.now-s.sentAt).Seconds()*k.rate >= resendAfter
+	if s.newest <= c.link.tick || s.newest < s.first || s.newest == s.sent && !again {
+		return
+	}
+	const older = 3 // that go again with each new one
+	count := min(s.newest-min(s.sent, s.newest)+older, s.newest-s.first+1, s.newest-c.link.tick, wire.MaxInputRun)
+	s.sent, s.sentAt = s.newest, c.now
+	w, previous := &c.extension, wire.Input{}
+	w.Reset()
+	wire.InputRun{Newest: uint16(s.newest), Count: int(count)}.Write(w)
+	for back := range count {
+		in := s.window[(s.newest-back)%wire.InputWindow]
+		in.Write(w, previous)
+		previous = in
+	}
+	p.Extension(wire.InputsExtension, w)
+}

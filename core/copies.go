@@ -1,0 +1,73 @@
+package core
+
+import (
+	"fmt"
+
+	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/schema"
+)
+
+// These calls fill a world with copies of another's objects, for playback. Such a world has no Go
+// types, and nothing else spawns in it.
+
+// AddLayouts gives an empty world the classes of another.
+func (h *Host) AddLayouts(layouts []*schema.Layout) error {
+	h.replays = true
+	for _, l := range layouts[wire.GoneClass+1:] {
+		if _, err := h.addClass(&schema.Binding{Layout: l}, Settings{Route: Always, Push: true}); err != nil {
+			return fmt.Errorf("class %q: %w", l.Name, err)
+		}
+	}
+	return nil
+}
+
+// SpawnCopy adds an object with zero fields, under an id that no other has. It is a subobject if root
+// is not zero, and otherwise has the route Always.
+func (h *Host) SpawnCopy(id uint64, class int, static uint64, root Handle) (handle Handle, err error) {
+	c := h.classes[class]
+	if h.lastID = id - 1; root.IsZero() {
+		if err = h.checkRoom(0); err == nil {
+			handle = h.draft.Handle(h.spawn(c, nil))
+			err = h.SetRoute(handle, Always)
+		}
+	} else {
+		handle, err = c.spawnIn(root, nil)
+	}
+	if err != nil {
+		return handle, err
+	}
+	index, _ := h.lookUp(handle)
+	h.draft.Object(index).Static = static
+	l, row := h.draft.Row(index)
+	for i := range l.Fields {
+		if f := &l.Fields[i]; f.When == schema.Switch {
+			f.SetCondition(row, schema.Everyone)
+		}
+	}
+	return handle, nil
+}
+
+// SetCopy sets the fields of a copy. It adds shift to each id in them.
+func (h *Host) SetCopy(handle Handle, from schema.Rows, shift uint64) {
+	index, ok := h.lookUp(handle)
+	if !ok || h.draft.Class(index).Number == wire.GoneClass {
+		return
+	}
+	h.poller.Stamp = uint32(h.Tick())
+	l, row := h.draft.Row(index)
+	if changes := h.poller.Copy(l, row, from, shift); changes.Any() != 0 {
+		for role := range changes.By {
+			changes.By[role] <<= index % 64
+		}
+		changes.Moved <<= index % 64
+		h.noteChanges(int(index/64), changes)
+	}
+}
+
+// EndCopy ends a copy as its original ended.
+func (h *Host) EndCopy(handle Handle, fate frame.Fate) {
+	if index, ok := h.lookUp(handle); ok {
+		h.end(index, fate)
+	}
+}

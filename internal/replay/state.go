@@ -1,0 +1,173 @@
+package replay
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/schema"
+)
+
+// A tick is its time, number and rate, then operations, each a code and an object's id as the
+// difference from the last, then a zero.
+const (
+	opEnd = iota
+	opSpawn
+	opUpdate
+	opPlace
+	opMessage
+	opHide
+	opStop
+	opDestroy
+	opFlush
+	opTearOff
+)
+
+// fates is how each operation from opHide on ends an object. Alive means that it may come back.
+var fates = [...]frame.Fate{frame.Alive, frame.Stopped, frame.Destroyed, frame.Flushed, frame.TornOff}
+
+// Object is a root or a subobject as a recording has it.
+type Object struct {
+	ID, Static uint64
+	Class      int
+	Cull       float32 // zero for one that is seen from anywhere
+	Row        schema.Rows
+	Root       *Object // nil for a root
+	Children   []*Object
+}
+
+// Listener hears what a State is told. The objects and rows are the State's.
+type Listener interface {
+	Spawned(o *Object)
+	Changed(o *Object)
+	Placed(o *Object) // its Cull changed
+	// Ended is given Alive for an object that is only hidden. One that is hidden can still end, and
+	// then has just its ID. A root takes its subobjects with it.
+	Ended(o *Object, fate frame.Fate)
+	Message(number int, on uint64, row schema.Rows)
+}
+
+// State is the objects of a recording at one tick.
+type State struct {
+	Time     time.Duration
+	Tick     uint64
+	TickRate int
+	Objects  map[uint64]*Object
+	Listener Listener // may be nil
+
+	catalog *schema.Catalog
+	cursor
+}
+
+// NewState returns a state with no objects.
+func NewState(c *schema.Catalog, l Listener) *State {
+	return &State{Objects: map[uint64]*Object{}, Listener: l, catalog: c}
+}
+
+// TimeOf returns the time of the first of some ticks.
+func TimeOf(ticks []byte) time.Duration {
+	c := cursor{rest: ticks}
+	return time.Duration(c.number())
+}
+
+var errTick = errors.New("a tick does not make sense")
+
+// MaxID leaves the high bits of an id for playback to tell one seek's objects from another's.
+const MaxID = 1 << 40
+
+// Apply applies the first of some ticks, and returns the rest.
+func (s *State) Apply(ticks []byte) ([]byte, error) {
+	s.cursor = cursor{rest: ticks}
+	s.Time, s.Tick, s.TickRate = time.Duration(s.number()), s.number(), s.below(1<<10)
+	var id uint64
+	for op := s.below(opTearOff + 1); op != opEnd; op = s.below(opTearOff + 1) {
+		s.room = 4 * s.catalog.MaxObjectBytes
+		if id += uint64(s.signed()); id >= MaxID {
+			s.fail()
+		} else {
+			s.operate(op, id)
+		}
+	}
+	if s.failed {
+		return nil, errTick
+	}
+	return s.rest, nil
+}
+
+func (s *State) tell(news func(Listener)) {
+	if s.Listener != nil && !s.failed {
+		news(s.Listener)
+	}
+}
+
+func (s *State) operate(op int, id uint64) {
+	switch o := s.Objects[id]; {
+	case op == opMessage:
+		s.message(id)
+	case op >= opHide:
+		s.end(id, fates[op-opHide])
+	case (o == nil) != (op == opSpawn) || id == 0:
+		s.fail()
+	case op == opSpawn:
+		s.spawn(id)
+	case op == opUpdate:
+		s.fields(s.catalog.Classes[o.Class], o.Row)
+		s.tell(func(l Listener) { l.Changed(o) })
+	default:
+		o.Cull = s.cull(o)
+		s.tell(func(l Listener) { l.Placed(o) })
+	}
+}
+
+func (s *State) cull(o *Object) float32 {
+	cull := math.Float32frombits(uint32(s.number()))
+	if cull != 0 && (!(cull >= 1e-3 && cull <= 1e12) || o.Root != nil || s.catalog.Classes[o.Class].Position == nil) {
+		s.fail()
+	}
+	return cull
+}
+
+func (s *State) spawn(id uint64) {
+	o := &Object{ID: id, Class: s.below(len(s.catalog.Classes)), Static: s.number()}
+	if root := s.number(); root != 0 {
+		if o.Root = s.Objects[root]; o.Root == nil || o.Root.Root != nil || len(o.Root.Children) == wire.MaxSubobjects {
+			s.fail()
+			return
+		}
+		o.Root.Children = append(o.Root.Children, o)
+	}
+	layout := s.catalog.Classes[o.Class]
+	o.Cull, o.Row, s.Objects[id] = s.cull(o), layout.NewRows(1), o
+	s.fields(layout, o.Row)
+	s.tell(func(l Listener) { l.Spawned(o) })
+}
+
+func (s *State) end(id uint64, fate frame.Fate) {
+	o := s.Objects[id]
+	if o == nil {
+		o = &Object{ID: id}
+	}
+	s.tell(func(l Listener) { l.Ended(o, fate) })
+	delete(s.Objects, id)
+	for _, child := range o.Children {
+		delete(s.Objects, child.ID)
+	}
+	if o.Root != nil {
+		o.Root.Children = slices.DeleteFunc(o.Root.Children, func(child *Object) bool { return child == o })
+	}
+}
+
+func (s *State) message(on uint64) {
+	number := s.below(len(s.catalog.Messages))
+	if s.failed || on != 0 && s.Objects[on] == nil {
+		s.fail()
+		return
+	}
+	layout := s.catalog.Messages[number].Layout
+	row := layout.NewRows(1)
+	s.fields(layout, row)
+	s.tell(func(l Listener) { l.Message(number, on, row) })
+}

@@ -1,0 +1,52 @@
+package node
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/repnode/repnode/shard"
+)
+
+// Close delivers what is reliable, for up to 5 s, tells every player that the node is shutting down,
+// finishes any recording, and frees the port. It must not be called from a callback: end Run's context
+// instead.
+//
+// On a Manual node it does not wait, and the driver goes on stepping until no player is left.
+func (n *Node) Close() (err error) {
+	if n.closing {
+		return nil
+	}
+	n.beginClose(&Reason{Cause: Shutdown})
+	if n.udp != nil {
+		// Messages may be waiting for their objects, so the world goes on being published.
+		for n.Step() == nil && n.connected() {
+			time.Sleep(min(n.tickLength(), shard.IdleInterval))
+		}
+		n.closed, err = true, n.udp.close()
+	}
+	for len(n.recordings) > 0 {
+		err = errors.Join(err, n.recordings[0].Close())
+	}
+	if n.playback != nil {
+		err = errors.Join(err, n.playback.file.Close())
+	}
+	return err
+}
+
+func (n *Node) beginClose(reason *Reason) {
+	if n.closing {
+		return
+	}
+	n.closing, n.closeReason = true, reason
+	for _, l := range n.sortedLinks() {
+		n.closeLink(l, shard.Drain, reason)
+	}
+	for _, g := range n.galleries {
+		g.node.beginClose(reason)
+	}
+}
+
+func (n *Node) connected() bool {
+	return len(n.links) > 0 || slices.ContainsFunc(n.galleries, func(g *gallery) bool { return g.node.connected() })
+}

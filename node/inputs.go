@@ -1,0 +1,125 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/perf"
+	"github.com/repnode/repnode/schema"
+)
+
+// Input is what a player does in one tick.
+type Input[T any] struct {
+	Value T
+	// Missing is zero, or for how many ticks in a row the player's input has not come in time. Value
+	// is then the last that did, and after half a second the zero value.
+	Missing int
+	// Seen is the moment that the client was drawing when it made the input, for Class.Rewind.
+	Seen core.Moment
+	// Buffered is how many ticks ahead the player's newest input is.
+	Buffered int
+}
+
+// HandleInput lets clients send the tagged struct T once for each tick, and sets what is done with it.
+// From a connection's first input on, handle runs exactly once in each tick, before OnTick, however
+// many or few the client sends. A node has one type of input, of fixed size.
+func HandleInput[T any](n *Node, handle func(from *Player, in Input[T])) error {
+	goType := reflect.TypeFor[T]()
+	b, err := schema.DescribeMessage(goType)
+	switch {
+	case err != nil:
+		return fmt.Errorf("input %w", err)
+	case handle == nil:
+		err = errors.New("the handler is nil")
+	case n.hooks.input != nil:
+		err = errors.New("the node has a type of input already")
+	case b.Layout.Parts > 0 || b.Layout.Size > wire.MaxInputSize:
+		err = fmt.Errorf("it must have no strings or collections, and take at most %d bytes", wire.MaxInputSize)
+	}
+	if err != nil {
+		return fmt.Errorf("input %s: %w", goType.Name(), err)
+	}
+	t, err := n.declare(goType, schema.Message{Delivery: Unreliable, ToNode: true, Input: true})
+	if err != nil {
+		return err
+	}
+	value := new(T)
+	n.hooks.input = func(from *Player, message []byte, in Input[struct{}]) bool {
+		if *value = *new(T); message != nil {
+			n.decoder.Reader = wire.NewReader(message)
+			if n.decoder.MessageHead(&n.catalog); !t.Decode(&n.decoder, unsafe.Pointer(value), n.host.World) {
+				return false
+			}
+		}
+		handle(from, Input[T]{*value, in.Missing, in.Seen, in.Buffered})
+		return true
+	}
+	return nil
+}
+
+// inputs is a connection's inputs for the ticks to come. Each is stamped with its tick, which is why a
+// client gains nothing by sending more.
+type inputs struct {
+	ticks         [wire.InputWindow]uint64
+	window        [wire.InputWindow]wire.Input
+	first, newest uint64
+	last          wire.Input
+	missing       int
+}
+
+// buffer keeps those of a run of inputs that are still to come.
+func (n *Node) buffer(l *link, data []byte) {
+	if n.hooks.input == nil {
+		return
+	}
+	r, now := wire.NewReader(data), n.host.Tick()
+	run, in := wire.ReadInputRun(&r), &n.input
+	tick := wire.Expand(run.Newest, now)
+	in.Message = in.Message[:0]
+	for left := run.Count; left > 0 && int64(tick-now) >= 0; left, tick = left-1, tick-1 {
+		if in.Next(&r); r.Failed() || len(in.Message) == 0 {
+			n.reject(l)
+			return
+		}
+		if tick-now >= wire.InputWindow {
+			continue
+		}
+		if l.inputs == nil {
+			l.inputs, n.steering = &inputs{first: tick}, append(n.steering, l)
+		}
+		if b, at := l.inputs, tick%wire.InputWindow; b.ticks[at] != tick {
+			b.ticks[at], b.first, b.newest = tick, min(b.first, tick), max(b.newest, tick)
+			b.window[at] = wire.Input{Lag: in.Lag, Message: append(b.window[at].Message[:0], in.Message...)}
+		}
+	}
+}
+
+// applyInputs hands the game each player's input for this tick.
+func (n *Node) applyInputs() {
+	tick := n.host.Tick()
+	n.steering = slices.DeleteFunc(n.steering, func(l *link) bool { return l.closed })
+	for _, l := range n.steering {
+		b, at := l.inputs, tick%wire.InputWindow
+		if tick < b.first || l.closed {
+			continue
+		}
+		if b.missing++; b.ticks[at] == tick {
+			b.last, b.window[at], b.missing = b.window[at], b.last, 0
+		} else {
+			n.tally.Add(perf.MissingInputs, 1)
+		}
+		message := b.last.Message
+		if b.missing > n.config.TickRate/2 {
+			message = nil
+		}
+		seen := core.Moment(tick) - core.Moment(b.last.Lag)/wire.LagUnit
+		if !n.hooks.input(l.player, message, Input[struct{}]{Missing: b.missing, Seen: seen, Buffered: int(max(b.newest, tick) - tick)}) {
+			n.reject(l)
+		}
+	}
+}

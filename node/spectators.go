@@ -1,0 +1,114 @@
+package node
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/repnode/repnode/internal/replay"
+	"github.com/repnode/repnode/internal/secure"
+	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/pool"
+	"github.com/repnode/repnode/schema"
+)
+
+// The claims that make a token a spectator's.
+const (
+	SpectatorClaim = "spectator"      // true
+	DelayClaim     = "spectatorDelay" // seconds
+)
+
+// Limits on spectators.
+const (
+	MaxDelay  = 5 * time.Minute
+	MaxDelays = 4 // different ones at a node
+)
+
+// spectating reads a token's claims. Whatever is not clearly a player or a spectator is refused.
+func spectating(claims Claims) (spectator bool, delay time.Duration, err error) {
+	flag, flagged := claims.Game[SpectatorClaim]
+	if flagged {
+		if spectator, err = strconv.ParseBool(fmt.Sprint(flag)); err != nil {
+			return false, 0, fmt.Errorf("the token's %s claim must be true or false", SpectatorClaim)
+		}
+	}
+	value, delayed := claims.Game[DelayClaim]
+	if !delayed {
+		return spectator, 0, nil
+	}
+	seconds, err := strconv.ParseFloat(fmt.Sprint(value), 64)
+	if err != nil || !spectator || !(seconds >= 0 && seconds <= MaxDelay.Seconds()) {
+		return false, 0, fmt.Errorf("the token's %s claim must be from 0 to %v seconds, and goes with %s", DelayClaim, MaxDelay.Seconds(), SpectatorClaim)
+	}
+	return true, time.Duration(seconds * float64(time.Second)), nil
+}
+
+// gallery is the spectators who have one delay. They are the players of a node within the node, whose
+// world is a delayed copy of what a recording would hold, so they cannot touch the match or see more.
+type gallery struct {
+	*stage
+	feed  *feed
+	delay time.Duration
+	ticks pool.Queue[[]byte]
+}
+
+func (n *Node) admitSpectator(session *secure.Session, claims Claims, delay time.Duration) {
+	i := slices.IndexFunc(n.galleries, func(g *gallery) bool { return g.delay == delay })
+	if i < 0 {
+		if err := n.addGallery(delay); err != nil {
+			n.refuse(session, &Reason{Cause: wire.Refused, Text: err.Error()})
+			return
+		}
+		i = len(n.galleries) - 1
+	}
+	n.galleries[i].node.seat(session, claims)
+}
+
+func (n *Node) addGallery(delay time.Duration) error {
+	if len(n.galleries) == MaxDelays {
+		return fmt.Errorf("the node has spectators with MaxDelays (%d) other delays", MaxDelays)
+	}
+	config := n.config
+	config.Keys, config.ResumeTime, config.CheckWrites = &n.keys, 0, false
+	inner, err := newNode(config, n.host.Tick(), n.clock, n.now)
+	if err != nil {
+		return err
+	}
+	inner.router, inner.tally, inner.inner = n.router, n.tally, true
+	catalog, err := schema.ParseCatalog(n.catalogJSON)
+	if err != nil {
+		return err
+	}
+	g := &gallery{delay: delay}
+	if g.stage, err = newStage(inner, catalog, false); err != nil {
+		return err
+	}
+	inner.freeze()
+	n.addShard(inner)
+	g.feed, n.galleries = n.addFeed(false), append(n.galleries, g)
+	return nil
+}
+
+// step takes the tick that the match has just published, and shows the one that has waited long enough.
+func (g *gallery) step(tickRate int) {
+	if g.err != nil {
+		g.feed.frames.Sleep()
+		g.node.beginClose(&Reason{Cause: Overloaded, Text: "spectating has stopped: " + g.err.Error()})
+		g.note(g.node.Step())
+		return
+	}
+	tick, err := g.feed.next()
+	if g.note(err); tick != nil {
+		queued := g.ticks.Push()
+		*queued = append((*queued)[:0], tick...)
+		for now := replay.TimeOf(tick); g.err == nil && g.ticks.Len() > 0 && now-replay.TimeOf(*g.ticks.At(0)) >= g.delay; g.ticks.Pop(1) {
+			_, err = g.state.Apply(*g.ticks.At(0))
+			g.note(err)
+		}
+	}
+	if tickRate != g.node.TickRate() {
+		g.note(g.node.SetTickRate(tickRate))
+	}
+	g.note(g.node.Step())
+}

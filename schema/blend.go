@@ -1,0 +1,75 @@
+package schema
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+)
+
+func (k Kind) continuous() bool { return k >= Float32 && k <= Rotation }
+
+func (b *Binding) only(keep func(*Field) bool) *Binding {
+	return &Binding{b.Layout, slices.DeleteFunc(slices.Clone(b.members), func(m member) bool { return !keep(m.Field) })}
+}
+
+// Fixed returns the binding of just the fields of fixed size.
+func (b *Binding) Fixed() *Binding { return b.only(func(f *Field) bool { return !f.IsPart() }) }
+
+// Lossy returns the binding of just the fields that quantising can change.
+func (b *Binding) Lossy() *Binding {
+	return b.only(func(f *Field) bool { return !f.IsPart() && f.Kind != Ref && f.Kind != Bool })
+}
+
+// Blend writes to a value its fields of fixed size as they were a share of the way between two rows,
+// which are so many ticks apart. Floats, angles and rotations take the short way from one to the
+// other; all else, and all of an object that teleported, stays as in the first.
+//
+// Clients draw with this and the node rewinds with it, which is why the two agree.
+func (b *Binding) Blend(value unsafe.Pointer, from, to []uint32, share, ticks float64, handles Resolver) {
+	if share > 0 && b.Layout.teleported(from, to, ticks) {
+		share = 0
+	}
+	for i := range b.members {
+		switch m := &b.members[i]; {
+		case m.IsPart():
+		case share == 0 || !m.Kind.continuous():
+			m.store(value, Rows{Words: from}, handles)
+		case m.Kind == Rotation:
+			*at[Quat](value, m.offset) = slerp(m.rotation(from[m.At:]), m.rotation(to[m.At:]), share)
+		default:
+			for part := range m.floats() {
+				m.storeFloat(unsafe.Add(value, m.offset), part, m.between(m.Float(from[m.At:], part), m.Float(to[m.At:], part), share))
+			}
+		}
+	}
+}
+
+func (l *Layout) teleported(from, to []uint32, ticks float64) bool {
+	if l.Position == nil {
+		return false
+	}
+	a, b := l.Point(from), l.Point(to)
+	return math.Hypot(math.Hypot(float64(b.X-a.X), float64(b.Y-a.Y)), float64(b.Z-a.Z)) > l.Position.Snap*ticks
+}
+
+func (f *Field) between(a, b, share float64) float64 {
+	if f.Kind != Angle {
+		return float64(a*(1-share)) + float64(b*share)
+	}
+	turn := math.Ldexp(f.Step, int(f.Bits))
+	return math.Remainder(a+float64(share*math.Remainder(b-a, turn)), turn)
+}
+
+func slerp(p, q Quat, share float64) Quat {
+	if p == (Quat{}) || q == (Quat{}) {
+		return p
+	}
+	cosine := float64(p.X*q.X) + float64(p.Y*q.Y) + float64(p.Z*q.Z) + float64(p.W*q.W)
+	a, b := 1-share, share
+	if angle := math.Acos(min(math.Abs(cosine), 1)); angle > 1e-3 {
+		a, b = math.Sin(a*angle)/math.Sin(angle), math.Sin(b*angle)/math.Sin(angle)
+	}
+	b = math.Copysign(b, cosine) // q and -q are one rotation; take the nearer
+	mix := func(x, y float32) float32 { return float32(a*float64(x) + b*float64(y)) }
+	return Quat{mix(p.X, q.X), mix(p.Y, q.Y), mix(p.Z, q.Z), mix(p.W, q.W)}
+}
