@@ -87,7 +87,7 @@ func (r *run) play(ctx context.Context) (_ *Result, err error) {
 	if err := r.assemble(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.measure(ctx, profile, result); err != nil {
+	if err := r.recording(result, func() error { return r.measure(ctx, profile, result) }); err != nil {
 		return nil, err
 	}
 	if err := r.admitJoiner(ctx, result); err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/repnode/repnode/bench/scene"
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/replay"
 )
 
 // onGoroutine is a Launcher that keeps the bots in this process.
@@ -114,6 +115,27 @@ func TestUDPVerifies(t *testing.T) {
 	o := small("match", 100)
 	o.Transport, o.Ticks, o.RoundTrip = onUDP, new(8), new(time.Duration(0))
 	assert.Positive(t, verified(t, o).StatesChecked)
+}
+
+func TestShardsAreThoseInUse(t *testing.T) {
+	o := small("duel", 20)
+	o.Conns, o.Shards = new(2), new(5)
+	assert.Equal(t, 2, verified(t, o).Shards)
+}
+
+func TestRecordingHoldsTheScenesTicks(t *testing.T) {
+	o := small("mixed", 200)
+	o.Record = filepath.Join(t.TempDir(), "mixed.rec")
+	r := verified(t, o)
+	file, err := replay.Open(o.Record)
+	require.NoError(t, err)
+	defer file.Close()
+	assert.Equal(t, file.Size, r.RecordingBytes)
+	assert.False(t, file.CutOff)
+	assert.InDelta(t, r.Ticks-1, file.Duration.Seconds()*scene.TickRate, 0.1)
+
+	_, err = Run(t.Context(), o, onGoroutine)
+	assert.ErrorIs(t, err, os.ErrExist)
 }
 
 func writeTrace(t *testing.T, text string) *string {

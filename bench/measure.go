@@ -22,6 +22,26 @@ type reading struct {
 	skipped int
 }
 
+// recording records what play does, if the plan asks for that. The warm-up is in the file, so that the
+// measured ticks do not pay for starting it.
+func (r *run) recording(result *Result, play func() error) error {
+	if r.record == "" {
+		return play()
+	}
+	recording, err := r.node.Record(r.record)
+	if err != nil {
+		return fmt.Errorf("--record: %w", err)
+	}
+	if err := cmp.Or(play(), recording.Close()); err != nil {
+		return err
+	}
+	file, err := os.Stat(r.record)
+	if err == nil {
+		result.RecordingBytes = file.Size()
+	}
+	return err
+}
+
 // measure runs the scene's ticks, and fills in the figures of those after the warm-up.
 func (r *run) measure(ctx context.Context, profile cpuProfile, result *Result) (err error) {
 	// The garbage of joining is collected now, and not during some measured tick.

@@ -30,6 +30,7 @@ type Options struct {
 	Transport  string
 	Kernel     string
 	CPUProfile string
+	Record     string
 }
 
 // Defaults returns the options of a run with no flags.
@@ -64,6 +65,7 @@ type plan struct {
 	loss              float64
 	shortest, longest time.Duration // round trips
 	cpuProfile        string
+	record            string
 }
 
 func (o Options) plan() (plan, error) {
@@ -71,7 +73,7 @@ func (o Options) plan() (plan, error) {
 	if err != nil {
 		return plan{}, err
 	}
-	p := plan{Spec: spec, transport: o.Transport, shortest: shortestRoundTrip, longest: longestRoundTrip, cpuProfile: o.CPUProfile}
+	p := plan{Spec: spec, transport: o.Transport, shortest: shortestRoundTrip, longest: longestRoundTrip, cpuProfile: o.CPUProfile, record: o.Record}
 	if p.Seed = o.Seed; o.Transport == inMemory {
 		p.shards = 1
 	} else if o.Transport != onUDP {

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bench/internal/bots"
-	"github.com/repnode/repnode/node"
 	"github.com/repnode/repnode/perf"
 )
 
@@ -60,6 +58,8 @@ type Result struct {
 	PeakRSSMB     float64 `json:"peak_rss_mb"`
 	MissedTicks   int     `json:"missed_ticks"`
 
+	RecordingBytes int64 `json:"recording_bytes,omitzero"`
+
 	JoinerMs        float64   `json:"joiner_ms,omitzero"`
 	JoinerObjects   int       `json:"joiner_objects,omitzero"`
 	JoinerDistances []float64 `json:"joiner_distance_by_tenth_m,omitzero"`
@@ -96,18 +96,17 @@ func ratio[A, B int | uint64 | float64](a A, b B) float64 {
 }
 
 func newResult(p plan) *Result {
-	procs := runtime.GOMAXPROCS(0)
 	return &Result{
 		Scene: p.Name, Objects: p.Objects, Connections: p.Conns, World: p.Side, Radius: p.Radius,
 		Ticks: p.Ticks, MeasuredTicks: p.Ticks - p.warmUp(), Seed: p.Seed, Loss: p.loss,
-		Transport: p.transport, Shards: cmp.Or(p.shards, min(procs, node.MostShards)), GOMAXPROCS: procs, Kernel: asm.Active().String(),
+		Transport: p.transport, GOMAXPROCS: runtime.GOMAXPROCS(0), Kernel: asm.Active().String(),
 		GatherBudget: perf.Micros(p.GatherBudget), budget: perf.Budget{Phase: perf.Gather, Limit: p.GatherBudget}, joiner: p.Joiner,
 	}
 }
 
 func (r *Result) setFigures(from, to reading) {
 	t := to.node.Phases
-	r.phases = t
+	r.phases, r.Shards = t, to.node.Shards
 	r.Publish, r.Gather, r.Write, r.Replicate = micros(t[perf.Publish]), micros(t[perf.Gather]), micros(t[perf.Write]), micros(t[perf.Replicate])
 	r.Receive, r.Seal, r.Send, r.TickWall = micros(t[perf.Receive]), micros(t[perf.Seal]), micros(t[perf.Send]), micros(t[perf.Wall])
 
@@ -175,6 +174,9 @@ func (r *Result) WriteTable(w io.Writer) error {
 	line("scope", "%.1f objects a client, %.1f updates a tick in all", r.VisibleMean, r.UpdatesPerTick)
 	line("bytes", "%.1f to a client a tick, %.2f an update; %.1f from a client a tick", r.BytesPerClientTick, r.BytesPerUpdate, r.UpBytesPerClientTick)
 	line("memory", "%.3g allocations a tick, %.1f MiB at peak", r.AllocsPerTick, r.PeakRSSMB)
+	if r.RecordingBytes > 0 {
+		line("recording", "%d bytes, %.0f a tick", r.RecordingBytes, float64(r.RecordingBytes)/float64(r.Ticks))
+	}
 	if r.JoinerMs > 0 {
 		line("joiner", "%d objects in %.0f ms; each tenth of them at a mean of %.0f m", r.JoinerObjects, r.JoinerMs, r.JoinerDistances)
 	} else if r.joiner {
