@@ -91,7 +91,8 @@ func TestDistanceKernelsAgreeAtTheEdge(t *testing.T) {
 			eye := &Eye{r.Float32() * 500, r.Float32() * 500, 0, 1.5, 1.6}
 			for i := range pages {
 				fillAtTheEdge(r, &pages[i], eye)
-				require.Equal(t, slackGo(&pages[i], eye), Slack(&pages[i], eye))
+				inner, outer := r.Uint32()>>r.IntN(33), r.Uint32()<<r.IntN(33)
+				require.Equal(t, slackGo(&pages[i], eye, inner, outer), Slack(&pages[i], eye, inner, outer))
 			}
 			got := guarded[Watch](t, n%7)
 			for i := range got {
@@ -115,7 +116,8 @@ func TestScanAndSlackOnAKnownPage(t *testing.T) {
 		eye, watches := &Eye{Inner: 1, Outer: 1.5}, []Watch{{Outer: 1 << 31}}
 		require.True(t, Scan(pages, watches, eye))
 		require.Equal(t, Watch{Inner: 0x1f, Outer: 0x7f, Crossed: 0x1f | 1<<31}, watches[0])
-		require.InDelta(t, 4, Slack(p, eye), 0)
+		require.InDelta(t, 4, Slack(p, eye, 0xff, 0), 0)
+		require.InDelta(t, 6, Slack(p, eye, 0xe0, 0x7f), 0)
 	})
 }
 
@@ -189,7 +191,7 @@ func BenchmarkKernels(b *testing.B) {
 		run("Or", func() { Or(words, words) })
 		run("Probe", func() { Probe(words, &indices, 1<<48-1) })
 		run("Scan", func() { Scan(pages, watches, eye) })
-		run("Slack", func() { Slack(&pages[0], eye) })
+		run("Slack", func() { Slack(&pages[0], eye, 1, 2) })
 		run("EncodeMotion", func() { EncodeMotion(&codes, m, math.MaxUint64) })
 	}
 }

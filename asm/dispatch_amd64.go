@@ -61,14 +61,14 @@ func scan(pages []Page, watches []Watch, eye *Eye) uint32 {
 	}
 }
 
-func slack(page *Page, eye *Eye) float32 {
+func slack(page *Page, eye *Eye, inner, outer uint32) float32 {
 	switch active {
 	case AVX512:
-		return slackAVX512(page, eye)
+		return slackAVX512(page, eye, inner, outer)
 	case AVX2:
-		return slackAVX2(page, eye)
+		return slackAVX2(page, eye, inner, outer)
 	default:
-		return slackGo(page, eye)
+		return slackGo(page, eye, inner, outer)
 	}
 }
 

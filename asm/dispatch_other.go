@@ -2,6 +2,8 @@
 
 package asm
 
+import "unsafe"
+
 func widest() Kernel { return Go }
 
 func or(dst, src []uint64) { orGo(dst, src) }
@@ -12,8 +14,12 @@ func firstNonZero(words []uint64) int { return firstNonZeroGo(words) }
 
 func scan(pages []Page, watches []Watch, eye *Eye) uint32 { return scanGo(pages, watches, eye) }
 
-func slack(page *Page, eye *Eye) float32 { return slackGo(page, eye) }
+func slack(page *Page, eye *Eye, inner, outer uint32) float32 {
+	return slackGo(page, eye, inner, outer)
+}
 
 func encodeMotion(codes *[64]Code, m *Motion, rows uint64) { encodeMotionGo(codes, m, rows) }
 
 func probe(set []uint64, indices *[64]uint32, rows uint64) uint64 { return probeGo(set, indices, rows) }
+
+func prefetch([]unsafe.Pointer) {}

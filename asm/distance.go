@@ -29,8 +29,9 @@ type Watch struct {
 // The vector kernels do not check that a watch's page is within pages.
 func Scan(pages []Page, watches []Watch, eye *Eye) bool { return scan(pages, watches, eye) != 0 }
 
-// Slack returns how far the eye is from the nearest inner or outer surface in the page.
-func Slack(page *Page, eye *Eye) float32 { return slack(page, eye) }
+// Slack returns how far the eye is from the nearest of the inner surfaces of some of a page's spheres,
+// and the outer surfaces of others.
+func Slack(page *Page, eye *Eye, inner, outer uint32) float32 { return slack(page, eye, inner, outer) }
 
 // DistanceSquared is the kernels' own arithmetic, for callers that must agree with them at the
 // very edge. The conversions keep the compiler from fusing a multiply with an add.
@@ -68,15 +69,15 @@ func scanGo(pages []Page, watches []Watch, eye *Eye) (crossed uint32) {
 	return crossed
 }
 
-func slackGo(p *Page, e *Eye) float32 {
+func slackGo(p *Page, e *Eye, inner, outer uint32) float32 {
 	// Floats without a sign order as their bits do, and integers need no care for NaN.
 	const magnitude = 1<<31 - 1
 	least := math.Float32bits(hole)
 	for j := range PageSize {
 		d := float32(math.Sqrt(float64(e.DistanceSquared(p.X[j], p.Y[j], p.Z[j]))))
 		least = min(least,
-			math.Float32bits(d-float32(p.Radius[j]*e.Inner))&magnitude,
-			math.Float32bits(d-float32(p.Radius[j]*e.Outer))&magnitude)
+			math.Float32bits(d-float32(p.Radius[j]*e.Inner))&magnitude|(inner>>j&1-1),
+			math.Float32bits(d-float32(p.Radius[j]*e.Outer))&magnitude|(outer>>j&1-1))
 	}
 	return math.Float32frombits(least)
 }

@@ -2,6 +2,8 @@
 
 package asm
 
+import "unsafe"
+
 //go:noescape
 func orAVX512(dst, src []uint64)
 
@@ -27,10 +29,10 @@ func scanAVX512(pages []Page, watches []Watch, eye *Eye) uint32
 func scanAVX2(pages []Page, watches []Watch, eye *Eye) uint32
 
 //go:noescape
-func slackAVX512(page *Page, eye *Eye) float32
+func slackAVX512(page *Page, eye *Eye, inner, outer uint32) float32
 
 //go:noescape
-func slackAVX2(page *Page, eye *Eye) float32
+func slackAVX2(page *Page, eye *Eye, inner, outer uint32) float32
 
 //go:noescape
 func encodeMotionAVX512(codes *[64]Code, m *Motion, rows uint64)
@@ -43,3 +45,6 @@ func probeAVX512(set []uint64, indices *[64]uint32, rows uint64) uint64
 
 //go:noescape
 func probeAVX2(set []uint64, indices *[64]uint32, rows uint64) uint64
+
+//go:noescape
+func prefetch(addresses []unsafe.Pointer)

@@ -174,9 +174,9 @@ done:
 	VZEROUPPER
 	RET
 
-// func slackAVX512(page *byte, eye *byte) float32
+// func slackAVX512(page *byte, eye *byte, inner uint32, outer uint32) float32
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, SSE
-TEXT ·slackAVX512(SB), NOSPLIT, $0-20
+TEXT ·slackAVX512(SB), NOSPLIT, $0-28
 	MOVQ          page+0(FP), AX
 	MOVQ          eye+8(FP), CX
 	VPBROADCASTD  (CX), Z0
@@ -186,6 +186,10 @@ TEXT ·slackAVX512(SB), NOSPLIT, $0-20
 	VPBROADCASTD  16(CX), Z4
 	VPBROADCASTD  x7f800000<>+0(SB), Z5
 	VPBROADCASTD  x7fffffff<>+0(SB), Z6
+	MOVL          inner+16(FP), CX
+	NOTL          CX
+	MOVL          outer+20(FP), DX
+	NOTL          DX
 	VSUBPS        (AX), Z0, Z7
 	VMULPS        Z7, Z7, Z7
 	VSUBPS        128(AX), Z1, Z8
@@ -199,9 +203,21 @@ TEXT ·slackAVX512(SB), NOSPLIT, $0-20
 	VSQRTPS       Z7, Z7
 	VSUBPS        Z8, Z7, Z8
 	VANDPS        Z6, Z8, Z8
+	VMOVD         CX, X10
+	VPBROADCASTD  X10, Z10
+	VPSLLVD       bitToSign<>+0(SB), Z10, Z10
+	VPSRAD        $0x1f, Z10, Z10
+	VORPS         Z10, Z8, Z8
+	SHRL          $0x10, CX
 	VPMINUD       Z8, Z5, Z5
 	VSUBPS        Z9, Z7, Z9
 	VANDPS        Z6, Z9, Z9
+	VMOVD         DX, X7
+	VPBROADCASTD  X7, Z7
+	VPSLLVD       bitToSign<>+0(SB), Z7, Z7
+	VPSRAD        $0x1f, Z7, Z7
+	VORPS         Z7, Z9, Z9
+	SHRL          $0x10, DX
 	VPMINUD       Z9, Z5, Z5
 	VSUBPS        64(AX), Z0, Z0
 	VMULPS        Z0, Z0, Z0
@@ -216,9 +232,21 @@ TEXT ·slackAVX512(SB), NOSPLIT, $0-20
 	VSQRTPS       Z0, Z0
 	VSUBPS        Z1, Z0, Z1
 	VANDPS        Z6, Z1, Z1
+	VMOVD         CX, X3
+	VPBROADCASTD  X3, Z3
+	VPSLLVD       bitToSign<>+0(SB), Z3, Z3
+	VPSRAD        $0x1f, Z3, Z3
+	VORPS         Z3, Z1, Z1
+	SHRL          $0x10, CX
 	VPMINUD       Z1, Z5, Z5
 	VSUBPS        Z2, Z0, Z2
 	VANDPS        Z6, Z2, Z2
+	VMOVD         DX, X0
+	VPBROADCASTD  X0, Z0
+	VPSLLVD       bitToSign<>+0(SB), Z0, Z0
+	VPSRAD        $0x1f, Z0, Z0
+	VORPS         Z0, Z2, Z2
+	SHRL          $0x10, DX
 	VPMINUD       Z2, Z5, Z5
 	VEXTRACTI64X4 $0x01, Z5, Y0
 	VPMINUD       Y0, Y5, Y5
@@ -229,7 +257,7 @@ TEXT ·slackAVX512(SB), NOSPLIT, $0-20
 	VPSHUFD       $0xb1, X5, X0
 	VPMINUD       X0, X5, X5
 	VZEROUPPER
-	MOVSS         X5, ret+16(FP)
+	MOVSS         X5, ret+24(FP)
 	RET
 
 DATA x7f800000<>+0(SB)/4, $0x7f800000
@@ -237,6 +265,24 @@ GLOBL x7f800000<>(SB), RODATA|NOPTR, $4
 
 DATA x7fffffff<>+0(SB)/4, $0x7fffffff
 GLOBL x7fffffff<>(SB), RODATA|NOPTR, $4
+
+DATA bitToSign<>+0(SB)/4, $0x0000001f
+DATA bitToSign<>+4(SB)/4, $0x0000001e
+DATA bitToSign<>+8(SB)/4, $0x0000001d
+DATA bitToSign<>+12(SB)/4, $0x0000001c
+DATA bitToSign<>+16(SB)/4, $0x0000001b
+DATA bitToSign<>+20(SB)/4, $0x0000001a
+DATA bitToSign<>+24(SB)/4, $0x00000019
+DATA bitToSign<>+28(SB)/4, $0x00000018
+DATA bitToSign<>+32(SB)/4, $0x00000017
+DATA bitToSign<>+36(SB)/4, $0x00000016
+DATA bitToSign<>+40(SB)/4, $0x00000015
+DATA bitToSign<>+44(SB)/4, $0x00000014
+DATA bitToSign<>+48(SB)/4, $0x00000013
+DATA bitToSign<>+52(SB)/4, $0x00000012
+DATA bitToSign<>+56(SB)/4, $0x00000011
+DATA bitToSign<>+60(SB)/4, $0x00000010
+GLOBL bitToSign<>(SB), RODATA|NOPTR, $64
 
 // func encodeMotionAVX512(codes *byte, m *byte, rows uint64)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -600,9 +646,9 @@ done:
 	VZEROUPPER
 	RET
 
-// func slackAVX2(page *byte, eye *byte) float32
+// func slackAVX2(page *byte, eye *byte, inner uint32, outer uint32) float32
 // Requires: AVX, AVX2, SSE
-TEXT ·slackAVX2(SB), NOSPLIT, $0-20
+TEXT ·slackAVX2(SB), NOSPLIT, $0-28
 	MOVQ         page+0(FP), AX
 	MOVQ         eye+8(FP), CX
 	VPBROADCASTD (CX), Y0
@@ -612,6 +658,10 @@ TEXT ·slackAVX2(SB), NOSPLIT, $0-20
 	VPBROADCASTD 16(CX), Y4
 	VPBROADCASTD x7f800000<>+0(SB), Y5
 	VPBROADCASTD x7fffffff<>+0(SB), Y6
+	MOVL         inner+16(FP), CX
+	NOTL         CX
+	MOVL         outer+20(FP), DX
+	NOTL         DX
 	VSUBPS       (AX), Y0, Y7
 	VMULPS       Y7, Y7, Y7
 	VSUBPS       128(AX), Y1, Y8
@@ -625,9 +675,21 @@ TEXT ·slackAVX2(SB), NOSPLIT, $0-20
 	VSQRTPS      Y7, Y7
 	VSUBPS       Y8, Y7, Y8
 	VANDPS       Y6, Y8, Y8
+	VMOVD        CX, X10
+	VPBROADCASTD X10, Y10
+	VPSLLVD      bitToSign<>+0(SB), Y10, Y10
+	VPSRAD       $0x1f, Y10, Y10
+	VORPS        Y10, Y8, Y8
+	SHRL         $0x08, CX
 	VPMINUD      Y8, Y5, Y5
 	VSUBPS       Y9, Y7, Y9
 	VANDPS       Y6, Y9, Y9
+	VMOVD        DX, X7
+	VPBROADCASTD X7, Y7
+	VPSLLVD      bitToSign<>+0(SB), Y7, Y7
+	VPSRAD       $0x1f, Y7, Y7
+	VORPS        Y7, Y9, Y9
+	SHRL         $0x08, DX
 	VPMINUD      Y9, Y5, Y5
 	VSUBPS       32(AX), Y0, Y7
 	VMULPS       Y7, Y7, Y7
@@ -642,9 +704,21 @@ TEXT ·slackAVX2(SB), NOSPLIT, $0-20
 	VSQRTPS      Y7, Y7
 	VSUBPS       Y8, Y7, Y8
 	VANDPS       Y6, Y8, Y8
+	VMOVD        CX, X10
+	VPBROADCASTD X10, Y10
+	VPSLLVD      bitToSign<>+0(SB), Y10, Y10
+	VPSRAD       $0x1f, Y10, Y10
+	VORPS        Y10, Y8, Y8
+	SHRL         $0x08, CX
 	VPMINUD      Y8, Y5, Y5
 	VSUBPS       Y9, Y7, Y9
 	VANDPS       Y6, Y9, Y9
+	VMOVD        DX, X7
+	VPBROADCASTD X7, Y7
+	VPSLLVD      bitToSign<>+0(SB), Y7, Y7
+	VPSRAD       $0x1f, Y7, Y7
+	VORPS        Y7, Y9, Y9
+	SHRL         $0x08, DX
 	VPMINUD      Y9, Y5, Y5
 	VSUBPS       64(AX), Y0, Y7
 	VMULPS       Y7, Y7, Y7
@@ -659,9 +733,21 @@ TEXT ·slackAVX2(SB), NOSPLIT, $0-20
 	VSQRTPS      Y7, Y7
 	VSUBPS       Y8, Y7, Y8
 	VANDPS       Y6, Y8, Y8
+	VMOVD        CX, X10
+	VPBROADCASTD X10, Y10
+	VPSLLVD      bitToSign<>+0(SB), Y10, Y10
+	VPSRAD       $0x1f, Y10, Y10
+	VORPS        Y10, Y8, Y8
+	SHRL         $0x08, CX
 	VPMINUD      Y8, Y5, Y5
 	VSUBPS       Y9, Y7, Y9
 	VANDPS       Y6, Y9, Y9
+	VMOVD        DX, X7
+	VPBROADCASTD X7, Y7
+	VPSLLVD      bitToSign<>+0(SB), Y7, Y7
+	VPSRAD       $0x1f, Y7, Y7
+	VORPS        Y7, Y9, Y9
+	SHRL         $0x08, DX
 	VPMINUD      Y9, Y5, Y5
 	VSUBPS       96(AX), Y0, Y0
 	VMULPS       Y0, Y0, Y0
@@ -676,9 +762,21 @@ TEXT ·slackAVX2(SB), NOSPLIT, $0-20
 	VSQRTPS      Y0, Y0
 	VSUBPS       Y1, Y0, Y1
 	VANDPS       Y6, Y1, Y1
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Y3
+	VPSLLVD      bitToSign<>+0(SB), Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VORPS        Y3, Y1, Y1
+	SHRL         $0x08, CX
 	VPMINUD      Y1, Y5, Y5
 	VSUBPS       Y2, Y0, Y2
 	VANDPS       Y6, Y2, Y2
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	VPSLLVD      bitToSign<>+0(SB), Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VORPS        Y0, Y2, Y2
+	SHRL         $0x08, DX
 	VPMINUD      Y2, Y5, Y5
 	VEXTRACTF128 $0x01, Y5, X0
 	VPMINUD      X0, X5, X5
@@ -687,7 +785,7 @@ TEXT ·slackAVX2(SB), NOSPLIT, $0-20
 	VPSHUFD      $0xb1, X5, X0
 	VPMINUD      X0, X5, X5
 	VZEROUPPER
-	MOVSS        X5, ret+16(FP)
+	MOVSS        X5, ret+24(FP)
 	RET
 
 // func encodeMotionAVX2(codes *byte, m *byte, rows uint64)
@@ -811,7 +909,8 @@ next:
 	VPSRLD       $0x05, Y1, Y3
 	VMOVD        DX, X4
 	VPBROADCASTD X4, Y4
-	VPSLLVD      rowToSign<>+0(SB), Y4, Y4
+	VPSLLVD      bitToSign<>+0(SB), Y4, Y4
+	VPSRAD       $0x1f, Y4, Y4
 	VPGATHERDD   Y4, (AX)(Y3*4), Y2
 	VANDNPS      Y0, Y1, Y1
 	VPSLLVD      Y1, Y2, Y2
@@ -826,12 +925,19 @@ next:
 	VZEROUPPER
 	RET
 
-DATA rowToSign<>+0(SB)/4, $0x0000001f
-DATA rowToSign<>+4(SB)/4, $0x0000001e
-DATA rowToSign<>+8(SB)/4, $0x0000001d
-DATA rowToSign<>+12(SB)/4, $0x0000001c
-DATA rowToSign<>+16(SB)/4, $0x0000001b
-DATA rowToSign<>+20(SB)/4, $0x0000001a
-DATA rowToSign<>+24(SB)/4, $0x00000019
-DATA rowToSign<>+28(SB)/4, $0x00000018
-GLOBL rowToSign<>(SB), RODATA|NOPTR, $32
+// func prefetch(addresses []uintptr)
+// Requires: MMX+
+TEXT ·prefetch(SB), NOSPLIT, $0-24
+	MOVQ addresses_base+0(FP), AX
+	MOVQ addresses_len+8(FP), CX
+
+next:
+	DECQ       CX
+	JS         done
+	MOVQ       (AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       $0x00000008, AX
+	JMP        next
+
+done:
+	RET

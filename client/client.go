@@ -23,6 +23,9 @@ import (
 // closed Client returns, and fit to print.
 type Reason = wire.Reason
 
+// Cause is the kind of a Reason.
+type Cause = wire.Cause
+
 // The causes in a Reason.
 const (
 	Left         = wire.Left         // by Close

@@ -55,10 +55,10 @@ type class struct {
 	lossy      *schema.Binding
 	beforePoll func(Handle, unsafe.Pointer)
 
-	blocks bitarray.Set
-	roomy  bitarray.Set // those with a free row
-	count  int
-	motion classMotion
+	blocks        bitarray.Set
+	roomy         bitarray.Set // those with a free row
+	count, active int
+	motion        classMotion
 }
 
 // Register makes a tagged struct a class of the world. It must be called before the first tick.

@@ -17,6 +17,10 @@ func (w *World) spawn(c *class, value unsafe.Pointer) uint32 {
 	w.reschedule(index, w.schedule.nextTurn(w.period(e.pollRate)))
 	w.rescope(index)
 	w.announce(index, frame.Born)
+	if c.active > c.count/2 { // it will most likely move as the others do
+		w.setActive(index, true)
+		w.blocks[index/64].stirred |= 1 << (index % 64)
+	}
 	return index
 }
 
@@ -118,6 +122,9 @@ func (w *World) end(index uint32, fate frame.Fate) {
 		w.retire(child, fate)
 	}
 	w.retire(index, fate)
+	if w.draft.Active.Has(index) {
+		w.setActive(index, false)
+	}
 	w.untie(index)
 	w.unfollow(index)
 	w.rescope(index)

@@ -65,8 +65,11 @@ func (c *coder) encode(w *World, codes *frame.Codes, ages uint8) {
 	for i, class := range w.classes {
 		codes.Orders[i] = class.motion.retune()
 	}
-	for age := range bitarray.Bits(uint64(ages)) {
-		codes.ByAge[age] = pool.Resize(codes.ByAge[age], 64*len(d.Active))
+	// Room for all ages, so that none allocates when it is first wanted. Pages that are never written cost nothing.
+	if n := 64 * len(d.Active); n > len(codes.ByAge[0]) {
+		for age := range codes.ByAge {
+			codes.ByAge[age] = make([]asm.Code, 2*n)
+		}
 	}
 	c.aside.Reset()
 	for number, active := range d.Active.Words() {

@@ -108,13 +108,18 @@ func (w *World) noteChange(index uint32, public, detail bool) {
 		return
 	}
 	w.announce(index, frame.Changed)
-	if w.Tick()-e.changedAt <= activeWithin {
+	if w.Tick()-e.changedAt <= activeWithin && o.Fate == frame.Alive {
 		w.setActive(index, true)
 	}
 	e.changedAt = w.Tick()
 }
 
 func (w *World) setActive(index uint32, active bool) {
+	if c := w.blocks[index/64].class; active {
+		c.active++
+	} else {
+		c.active--
+	}
 	w.draft.Active.Put(index, active)
 	w.draft.TouchSets()
 	w.unplaced.Add(index)

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/grid"
 	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/perf"
@@ -79,9 +78,8 @@ func (w *World) writeNews() {
 func (w *World) settleRoot(index uint32, o *frame.Object, what frame.Event) frame.Event {
 	d := &w.draft
 	alive, born := o.Fate == frame.Alive, o.Born == d.Tick
-	if always := alive && o.Route == Always; always != d.Always.Has(index) || !alive && d.Active.Has(index) {
+	if always := alive && o.Route == Always; always != d.Always.Has(index) {
 		d.Always.Put(index, always)
-		d.Active.Put(index, alive && d.Active.Has(index))
 		d.TouchSets()
 	}
 	if born || !alive {
@@ -104,12 +102,8 @@ func (w *World) updateGrid() {
 	w.moved.AndNot(w.unplaced)
 	for number, rows := range w.moved.Words() {
 		b, shared := w.blocks[number], d.Blocks[number]
-		l := shared.Class.Layout
-		for row := range bitarray.Bits(rows) {
-			if place := &b.places[row]; *place != 0 {
-				*place = w.grid.Move(*place, grid.Point(l.Point(shared.Rows.Words[row*l.Words:])))
-			}
-		}
+		shared.Class.Layout.Points(&w.points, shared.Rows, rows)
+		w.grid.Move(&b.places, &w.points, rows)
 	}
 	for index := range w.unplaced.All() {
 		place, o := &w.blocks[index/64].places[index%64], d.Object(index)

@@ -57,8 +57,9 @@ type World struct {
 	moved      bitarray.Set
 	unplaced   bitarray.Set // objects whose grid entry is to be made anew
 	filtered   bitarray.Set // classes that have ever had a Filter
-	visited    bitarray.Set // scratch, as walk is
+	visited    bitarray.Set // scratch, as are the rest
 	walk       []uint32
+	points     [64]grid.Point
 
 	players     []*Player // by seat
 	byID        map[PlayerID]*Player

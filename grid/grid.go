@@ -19,12 +19,15 @@ type Grid struct {
 	free    []uint32 // by page: the entries that can be given out
 	closed  []uint32 // pages that belong to no cell
 	removed pool.Queue[removal]
+	emptied pool.Queue[removal] // the last of a page, when it was forgotten
+	emptyAt []uint64            // by page
 }
 
 // bounds is where an object can move to and keep its entry.
 type bounds struct {
 	minX, minY, maxX, maxY float32
 	resting                bool
+	touched                bool // in this tick
 }
 
 // removal is an entry that still names its object, so that watchers can report who left.
@@ -58,20 +61,45 @@ func (g *Grid) Add(object uint32, at Point, cull float32, resting bool) Place {
 	g.draft.pages[number].objects[entry] = object
 	g.draft.spheres[number].Radius[entry] = cull
 	g.draft.stalePages.Add(number)
-	g.set(number, entry, at)
+	p := &g.draft.spheres[number]
+	p.X[entry], p.Y[entry], p.Z[entry] = at.X, at.Y, at.Z
+	g.touch(number)
 	return Place(number*asm.PageSize + entry + 1)
 }
 
-// Move changes an object's position, and returns its place, which may be new.
-func (g *Grid) Move(place Place, to Point) Place {
-	number, entry := place.split()
-	x, y := g.draft.ground(to)
-	if b := &g.bounds[number]; x < b.minX || x >= b.maxX || y < b.minY || y >= b.maxY {
-		g.Remove(place)
-		return g.Add(g.draft.pages[number].objects[entry], to, g.draft.spheres[number].Radius[entry], b.resting)
+// Move changes the positions of some of 64 objects, and their places where they change cell. Those with
+// no place are passed over.
+func (g *Grid) Move(places *[64]Place, to *[64]Point, which uint64) {
+	for ; which != 0; which &= which - 1 {
+		which = g.moveWithinCells(places, to, which)
+		if i := bits.TrailingZeros64(which); which != 0 && places[i] != 0 {
+			number, entry := places[i].split()
+			g.Remove(places[i])
+			places[i] = g.Add(g.draft.pages[number].objects[entry], to[i], g.draft.spheres[number].Radius[entry], g.bounds[number].resting)
+		}
 	}
-	g.set(number, entry, to)
-	return place
+}
+
+// moveWithinCells is the common case of Move. It returns those that are left once it meets another.
+func (g *Grid) moveWithinCells(places *[64]Place, to *[64]Point, which uint64) uint64 {
+	bounds, spheres := g.bounds, g.draft.spheres
+	for i := bits.TrailingZeros64(which); i < 64; i++ {
+		if which>>i&1 == 0 {
+			continue
+		}
+		number, entry := places[i].split()
+		x, y := g.draft.ground(to[i])
+		if int(number) >= len(bounds) {
+			return which >> i << i
+		}
+		if b := &bounds[number]; x < b.minX || x >= b.maxX || y < b.minY || y >= b.maxY {
+			return which >> i << i
+		}
+		p := &spheres[number]
+		p.X[entry], p.Y[entry], p.Z[entry] = to[i].X, to[i].Y, to[i].Z
+		g.touch(number)
+	}
+	return 0
 }
 
 // Remove takes an object out.
@@ -82,15 +110,14 @@ func (g *Grid) Remove(place Place) {
 	*g.removed.Push() = removal{place, g.draft.tick}
 }
 
-func (g *Grid) set(number, entry uint32, at Point) {
-	p := &g.draft.spheres[number]
-	p.X[entry], p.Y[entry], p.Z[entry] = at.X, at.Y, at.Z
-	g.touch(number)
-}
-
 func (g *Grid) touch(number uint32) {
+	b := &g.bounds[number]
+	if b.touched {
+		return
+	}
+	b.touched = true
 	g.draft.staleSpheres[number/64] |= 1 << (number % 64)
-	if g.bounds[number].resting {
+	if b.resting {
 		g.draft.changed[number], g.draft.restingAt = g.draft.tick, g.draft.tick
 	}
 }
@@ -110,6 +137,9 @@ func (g *Grid) layerFor(cull float32, resting bool) int32 {
 	}
 	if l := &d.layers[i]; cull > l.reach || l.pages == 0 {
 		l.reach, d.layersAt = max(l.reach, cull), d.tick
+		if resting {
+			d.restingReach = max(d.restingReach, cull)
+		}
 	}
 	return int32(i)
 }
@@ -132,7 +162,7 @@ func (g *Grid) pageWithRoom(c cell) uint32 {
 	l.pages++
 	minX, maxX := l.edges(c.x)
 	minY, maxY := l.edges(c.y)
-	g.bounds[number] = bounds{minX, minY, maxX, maxY, l.resting}
+	g.bounds[number] = bounds{minX, minY, maxX, maxY, l.resting, false}
 	d.pages[number].cell, d.pages[number].next = c, d.buckets[c.bucket()]
 	d.buckets[c.bucket()] = number + 1
 	d.opened = append(d.opened, opening{c, d.tick})
@@ -162,17 +192,26 @@ func (g *Grid) unusedPage() uint32 {
 	}
 	d := &g.draft
 	d.spheres, d.pages, d.changed = append(d.spheres, empty), append(d.pages, page{}), append(d.changed, 0)
-	g.bounds, g.free = append(g.bounds, bounds{}), append(g.free, allFree)
+	g.bounds, g.free, g.emptyAt = append(g.bounds, bounds{}), append(g.free, allFree), append(g.emptyAt, 0)
 	d.staleSpheres.Grow(len(d.pages)/64 + 1)
 	return uint32(len(d.pages) - 1)
 }
 
+// linger is how many ticks an empty page stays with its cell. Opening one makes work for its watchers.
+const linger = 256
+
 // Forget tells the grid that every watcher has looked at the snapshot of this tick or a later one.
 func (g *Grid) Forget(tick uint64) {
 	for g.removed.Len() > 0 && g.removed.At(0).tick <= tick {
-		number, entry := g.removed.At(0).place.split()
+		place := g.removed.At(0).place
 		g.removed.Pop(1)
-		if g.free[number] |= 1 << entry; g.free[number] == allFree {
+		number, entry := place.split()
+		if g.free[number] |= 1 << entry; g.free[number] == allFree && g.emptyAt[number] != g.draft.tick {
+			g.emptyAt[number], *g.emptied.Push() = g.draft.tick, removal{place, g.draft.tick}
+		}
+	}
+	for ; g.emptied.Len() > 0 && g.emptied.At(0).tick+linger <= g.draft.tick; g.emptied.Pop(1) {
+		if number, _ := g.emptied.At(0).place.split(); g.free[number] == allFree && g.emptyAt[number] == g.emptied.At(0).tick {
 			g.close(number)
 		}
 	}
@@ -214,6 +253,9 @@ func (g *Grid) Publish(s *Snapshot) {
 		other.staleSpheres.Or(d.staleSpheres)
 		other.stalePages.Or(d.stalePages)
 	}
+	for number := range d.staleSpheres.All() {
+		g.bounds[number].touched = false
+	}
 	n := len(d.pages)
 	s.spheres, s.pages, s.changed = pool.Resize(s.spheres, n), pool.Resize(s.pages, n), pool.Resize(s.changed, n)
 	for w, mask := range s.staleSpheres.Words() {
@@ -229,7 +271,7 @@ func (g *Grid) Publish(s *Snapshot) {
 		s.pages[number] = d.pages[number]
 	}
 	s.layers, s.opened = append(s.layers[:0], d.layers...), append(s.opened[:0], d.opened...)
-	s.tick, s.layersAt, s.restingAt = d.tick, d.layersAt, d.restingAt
+	s.tick, s.layersAt, s.restingAt, s.restingReach = d.tick, d.layersAt, d.restingAt, d.restingReach
 	for _, stale := range [...]bitarray.Set{s.staleSpheres, s.stalePages, d.staleSpheres, d.stalePages} {
 		clear(stale)
 	}

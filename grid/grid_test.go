@@ -50,7 +50,7 @@ func TestWatchersAgreeWithAllPairs(t *testing.T) {
 			views[i] = view{eye: asm.Eye{X: origin, Inner: 1, Outer: 1.1}, scope: map[uint32]bool{}}
 		}
 		hits := 0
-		for tick := uint64(1); tick < 150; tick++ {
+		for tick := uint64(1); tick < 150+seed%4/3*400; tick++ {
 			for range r.IntN(60) {
 				i := r.IntN(len(things))
 				switch th := &things[i]; {
@@ -62,7 +62,7 @@ func TestWatchersAgreeWithAllPairs(t *testing.T) {
 					th.place = 0
 				default:
 					th.at = nudge(th.at)
-					th.place = g.Move(th.place, th.at)
+					th.place = move(g, th.place, th.at)
 				}
 			}
 			if tick%50 == 0 {
@@ -114,9 +114,15 @@ func TestPagesAreUsedAgain(t *testing.T) {
 	s := g.NewSnapshot()
 	place := g.Add(0, Point{}, 10, false)
 	for tick := uint64(1); tick < 1000; tick++ {
-		place = g.Move(place, Point{X: 100 * float32(tick)})
+		place = move(g, place, Point{X: 100 * float32(tick)})
 		g.Publish(s)
 		g.Forget(tick)
 	}
-	require.LessOrEqual(t, len(s.pages), 2)
+	require.LessOrEqual(t, len(s.pages), linger+2)
+}
+
+func move(g *Grid, place Place, to Point) Place {
+	places := [64]Place{9: place}
+	g.Move(&places, &[64]Point{9: to}, 1<<9|1<<3)
+	return places[9]
 }

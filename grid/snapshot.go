@@ -27,10 +27,11 @@ type Snapshot struct {
 	changed []uint64 // by page: when a resting page last did
 	buckets []uint32 // by hash of cell: the first page, plus one
 
-	layers    []layer
-	layersAt  uint64    // when a layer last came into use or grew in reach
-	restingAt uint64    // when any resting page last changed
-	opened    []opening // that some watcher may not know of
+	layers       []layer
+	layersAt     uint64    // when a layer last came into use or grew in reach
+	restingAt    uint64    // when any resting page last changed
+	restingReach float32   // the largest cull distance of any
+	opened       []opening // that some watcher may not know of
 
 	staleSpheres, stalePages bitarray.Set // what Publish must copy
 }

@@ -19,9 +19,19 @@ type Watcher struct {
 	areasTill float64
 	moving    []asm.Watch // sorted by page, as resting is
 	resting   []asm.Watch
-	restTill  []float64 // for each of resting
-	areas     []area    // by layer
+	rests     []rest // for each of resting
+	doubts    bool
+	areas     []area // by layer
 }
+
+// rest is what spares a resting page its next scans. Between the two surfaces an object keeps its
+// state, so only one of them matters to it, once the watcher knows which.
+type rest struct {
+	till         float32 // nothing happens before the eye has travelled this far
+	held, unheld uint32  // entries that may be so
+}
+
+var unknown = rest{-1, allFree, allFree}
 
 // area is the cells of one layer that the eye can reach.
 type area struct {
@@ -41,6 +51,7 @@ type Finds struct {
 	Objects []uint32
 
 	moving, resting []asm.Watch
+	due             []int32
 }
 
 func (f *Finds) add(s *Snapshot, page, entries uint32) {
@@ -57,7 +68,7 @@ func (w *Watcher) Look(s *Snapshot, eye asm.Eye, found *Finds) {
 	w.eye = eye
 	if rescaled || w.travelled > maxTravel {
 		w.travelled, w.areasTill = 0, 0
-		clear(w.restTill)
+		w.doubts = true
 	}
 	if w.areasChanged(s) || w.gainedPages(s) {
 		w.rewatch(s, found)
@@ -77,30 +88,44 @@ const (
 	// rounding is more than the relative error of a distance in float32.
 	rounding = 1e-5
 	// maxTravel keeps small steps from being lost in the sum after a vast one.
-	maxTravel = 1e8
+	maxTravel = 1e4
 )
+
+// Doubt tells the watcher that a resting object between its two surfaces may be held, or not, for other
+// reasons than what it found.
+func (w *Watcher) Doubt() { w.doubts = true }
 
 // scanResting scans only the pages that changed, or that have a surface which the eye may have reached.
 func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
-	if s.restingAt > w.seen {
+	if w.doubts || s.restingAt > w.seen {
 		for i := range w.resting {
-			if s.changed[w.resting[i].Page] > w.seen {
-				w.restTill[i] = 0
+			if w.doubts || s.changed[w.resting[i].Page] > w.seen {
+				w.rests[i] = unknown
 			}
 		}
+		w.doubts = false
 	}
-	for i, till := range w.restTill {
-		if till > w.travelled {
-			continue
+	// They are scanned in one call, so that their cache misses overlap.
+	due, n, travelled := pool.Resize(found.due, len(w.rests)), 0, float32(w.travelled)
+	for i := range w.rests {
+		if due[n] = int32(i); w.rests[i].till <= travelled {
+			n++
 		}
-		watch := w.resting[i : i+1]
-		number := watch[0].Page
-		if asm.Scan(s.spheres, watch, &w.eye) {
-			found.add(s, number, watch[0].Crossed)
+	}
+	found.due, found.resting = due, pool.Resize(found.resting, n)
+	for j, i := range due[:n] {
+		found.resting[j] = w.resting[i]
+	}
+	asm.Scan(s.spheres, found.resting, &w.eye)
+	margin := (float64(s.restingReach*w.eye.Outer) + w.travelled) * rounding
+	for j, watch := range found.resting {
+		r := &w.rests[due[j]]
+		if crossed := watch.Crossed & (watch.Inner&r.unheld | r.held&^watch.Outer); crossed != 0 {
+			found.add(s, watch.Page, crossed)
 		}
-		slack := float64(asm.Slack(&s.spheres[number], &w.eye))
-		reach := float64(s.layers[s.pages[number].layer].reach * w.eye.Outer)
-		w.restTill[i] = w.travelled + slack*(1-rounding) - reach*rounding
+		r.held, r.unheld = r.held&watch.Outer|watch.Inner, r.unheld&^watch.Inner|^watch.Outer
+		slack := float64(asm.Slack(&s.spheres[watch.Page], &w.eye, r.unheld, r.held))
+		w.resting[due[j]], r.till = watch, float32(w.travelled+slack*(1-rounding)-margin)
 	}
 }
 
@@ -154,8 +179,7 @@ func (w *Watcher) rewatch(s *Snapshot, found *Finds) {
 	}
 	w.moving = carryOver(s, w.moving, found.moving, found)
 	w.resting = carryOver(s, w.resting, found.resting, found)
-	w.restTill = pool.Resize(w.restTill, len(w.resting))
-	clear(w.restTill)
+	w.rests, w.doubts = pool.Resize(w.rests, cap(w.resting))[:len(w.resting)], true
 }
 
 func (s *Snapshot) appendPages(watches []asm.Watch, layer int32, a area) []asm.Watch {
@@ -187,7 +211,7 @@ func carryOver(s *Snapshot, old, next []asm.Watch, found *Finds) []asm.Watch {
 		}
 	}
 	if len(next) > cap(old) { // with room to spare, so that a steady state allocates nothing
-		old = make([]asm.Watch, 0, 2*len(next))
+		old = make([]asm.Watch, 0, 16+2*len(next))
 	}
 	return append(old[:0], next...)
 }

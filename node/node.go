@@ -85,6 +85,7 @@ type worker struct {
 	*shard.Shard
 	wake      chan struct{}
 	links     int
+	used      bool
 	overrunAt shard.Link // the newest link, when all of its were last closed
 }
 

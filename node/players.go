@@ -18,6 +18,8 @@ type (
 	Player = core.Player
 	// Reason is why a connection ended: a Cause, and a Text that may be empty. It is an error, and fit to print.
 	Reason = wire.Reason
+	// Cause is the kind of a Reason.
+	Cause = wire.Cause
 )
 
 // The causes in a Reason.
@@ -79,7 +81,7 @@ func (n *Node) newLink(session *secure.Session) (*link, *shard.Order) {
 	l := &link{id: n.lastLink, worker: w}
 	*o = shard.Order{Kind: shard.Adopt, Tick: n.host.Tick(), Link: l.id, Joiner: &shard.Joiner{Session: session, Catalog: &n.catalog}}
 	n.links[l.id] = l
-	w.links++
+	w.links, w.used = w.links+1, true
 	n.router.routes.Store(session.ID(), w)
 	return l, o
 }

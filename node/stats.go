@@ -9,6 +9,7 @@ import (
 // Stats is how a node is doing.
 type Stats struct {
 	Players, Objects int
+	Shards           int    // that have had a connection
 	Faults           uint64 // values that could not be replicated as they were
 	Counters         [perf.Counters]uint64
 
@@ -24,6 +25,11 @@ func (n *Node) Stats() Stats {
 		Ticks: n.timeline.profile.Ticks(), Phases: n.timeline.profile.Table(),
 	}
 	s.Counters[perf.MissedTicks] += n.timeline.skipped
+	for _, w := range n.workers {
+		if w.used {
+			s.Shards++
+		}
+	}
 	if n.udp != nil {
 		s.Counters[perf.Malformed] += n.udp.socket.Oversize()
 	}

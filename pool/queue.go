@@ -29,7 +29,7 @@ func (q *Queue[T]) Pop(n int) {
 }
 
 func (q *Queue[T]) grow() {
-	ring := make([]T, max(16, 2*len(q.ring)))
+	ring := make([]T, max(32, 2*len(q.ring)))
 	for i := range q.size {
 		ring[i] = *q.At(i)
 	}

@@ -1,6 +1,9 @@
 package pool
 
-import "math/bits"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 // Table maps integers to uint32s by linear probing. Unlike a Go map it never allocates under churn
 // at a steady size. The zero value is empty.
@@ -81,4 +84,12 @@ func (t *Table[K]) grow() {
 			t.entries[t.find(e.key)] = e
 		}
 	}
+}
+
+// Home returns where the search for a key starts, to prefetch it.
+func (t *Table[K]) Home(key K) unsafe.Pointer {
+	if t.size == 0 {
+		return nil
+	}
+	return unsafe.Pointer(&t.entries[t.home(key)])
 }

@@ -334,17 +334,6 @@ func (l *Layout) addMotion(field int) {
 	}
 }
 
-// Point returns the position of the row that starts at words[0]. The layout must have one.
-func (l *Layout) Point(words []uint32) Vec3 {
-	f := l.Position
-	words = words[f.At:]
-	p := Vec3{X: float32(f.real(words[0])), Y: float32(f.real(words[1]))}
-	if f.Count == 3 {
-		p.Z = float32(f.real(words[2]))
-	}
-	return p
-}
-
 // real returns the value of one word of a Stepped or Angle field.
 func (f *Field) real(word uint32) float64 { return float64(int32(word)) * f.Step }
 

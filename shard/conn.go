@@ -36,7 +36,8 @@ type conn struct {
 	pacer     pacer
 
 	slots  pool.Table[uint32] // by object index
-	roomy  bitarray.Set       // words with a free slot
+	roomy  []bitarray.Set     // by class: words with a free slot
+	empty  bitarray.Set       // words that have been emptied
 	player frame.PlayerID
 	seat   uint32
 	open   bitarray.Set // groups
@@ -81,6 +82,10 @@ const (
 func (s *Shard) adopt(o *Order) {
 	j := o.Joiner
 	c := &conn{shard: s, session: j.Session, player: j.Player, seat: j.Seat, link: o.Link, heardAt: s.now}
+	c.roomy, c.words, c.empty = make([]bitarray.Set, len(j.Catalog.Classes)), make([]*word, 0, 8), make(bitarray.Set, 1)
+	if len(s.stock) <= 2*len(s.conns) {
+		s.restock(2)
+	}
 	c.flights.start(s.frame.Tick)
 	c.pacer.start(s.now, s.config.ByteRate)
 	s.catalog = j.Catalog
@@ -97,7 +102,7 @@ func (s *Shard) adopt(o *Order) {
 	for index := range s.frame.Always.All() {
 		c.nominated = append(c.nominated, index)
 	}
-	c.gather()
+	s.gatherFor([]*conn{c})
 }
 
 // queue adds a message to a reliable channel.
@@ -160,8 +165,10 @@ func (c *conn) letGo() {
 		for bit := range bitarray.Bits(w.used) {
 			c.unlink(&w.slots[bit])
 		}
+		*w = word{}
+		c.shard.stock = append(c.shard.stock, w)
 	}
-	c.words, c.attention, c.nominated, c.flushes = nil, nil, nil, nil
+	c.words, c.attention, c.nominated, c.flushes, c.slots = nil, nil, nil, nil, pool.Table[uint32]{}
 	c.flights.packets, c.flights.entries, c.units = pool.Queue[packet]{}, pool.Queue[entry]{}, pool.Queue[unit]{}
 	c.channels.Out, c.outbox = [3]wire.Sender{}, outbox{}
 }

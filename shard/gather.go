@@ -17,15 +17,39 @@ type view struct {
 	watcher grid.Watcher
 }
 
-// gather brings the connection's scope up to date. All the fast machinery only nominates objects;
+// finder is a connection that has objects to consider, and where those end among the shard's finds.
+type finder struct {
+	conn *conn
+	end  int
+}
+
+// findBatch is how many nominations are gathered before they are considered: enough for their cache
+// misses to overlap, and few enough for their lines to stay.
+const findBatch = 256
+
+// gatherFor brings the connections' scopes up to date. All the fast machinery only nominates objects;
 // consider alone decides.
-func (c *conn) gather() {
+func (s *Shard) gatherFor(conns []*conn) {
+	for _, c := range conns {
+		start := len(s.finds.Objects)
+		if c.state <= draining && c.find() && (len(s.finds.Objects) > start || len(s.everyone) > 0 || c.custom) {
+			s.finders = append(s.finders, finder{c, len(s.finds.Objects)})
+		}
+		if len(s.finds.Objects) >= findBatch {
+			s.decide()
+		}
+	}
+	s.decide()
+}
+
+// find adds the connection's nominations to the shard's finds, and reports whether it still has a player.
+func (c *conn) find() bool {
 	s := c.shard
 	f, found := s.frame, &s.finds
 	if f.ViewersAt > s.seen {
 		if v := &f.Viewers[c.seat]; v.ID != c.player {
 			c.abort(&wire.Reason{Cause: wire.Replaced})
-			return
+			return false
 		} else if v.At > s.seen {
 			c.followViewer(v)
 		}
@@ -41,11 +65,28 @@ func (c *conn) gather() {
 	if c.custom || len(f.Nodes) > 0 {
 		c.askNodes()
 	}
-	if len(found.Objects)+len(c.nominated)+len(s.everyone) == 0 && !c.custom {
-		return
+	if len(c.nominated) > 0 {
+		found.Objects, c.nominated = append(found.Objects, c.nominated...), c.nominated[:0]
 	}
-	found.Objects = append(append(found.Objects, c.nominated...), s.everyone...)
-	c.nominated = c.nominated[:0]
+	return true
+}
+
+// decide has each finder consider its nominations.
+func (s *Shard) decide() {
+	s.batch, s.finds.Objects = s.finds.Objects, s.batch[:0]
+	s.prefetchFinds()
+	start := 0
+	for _, finder := range s.finders {
+		s.finds.Objects = append(append(s.finds.Objects, s.batch[start:finder.end]...), s.everyone...)
+		finder.conn.decide()
+		start = finder.end
+	}
+	clear(s.finders)
+	s.finders = s.finders[:0]
+}
+
+func (c *conn) decide() {
+	s, found := c.shard, &c.shard.finds
 	for all := true; all || len(found.Objects) > 0; all = false {
 		s.flipped = false
 		c.considerFinds()

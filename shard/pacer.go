@@ -23,6 +23,7 @@ type pacer struct {
 	delivered                  int64         // bytes, in it
 	loss                       int64         // smoothed, as a share of lossScale
 	peaks                      [2]int64      // the best delivery rate in this window and the last
+	ceiling                    int64         // what the link delivered when it last had a queue
 	peakSince                  time.Duration
 }
 
@@ -102,13 +103,15 @@ func (p *pacer) adjust(now time.Duration) {
 		p.peaks, p.peakSince = [2]int64{0, p.peaks[0]}, now
 	}
 	p.peaks[0] = max(p.peaks[0], delivery)
-	switch queueing := p.leastNow-p.least > maxQueueing; {
-	case queueing && p.rate <= floorRate: // not our queue: the path has grown longer
-		p.least += (p.leastNow - p.least) / 4
-	case queueing:
-		p.rate = min(p.rate, delivery*3/4)
+	switch queue := p.leastNow - p.least; {
+	case queue > maxQueueing && p.rate <= floorRate: // not our queue: the path has grown longer
+		p.least += queue / 4
+	case queue > maxQueueing:
+		p.rate, p.ceiling = min(p.rate, delivery*3/4), max(delivery, p.ceiling*7/8)
 	case p.loss > heavyLoss:
 		p.rate = min(p.rate+p.rate/4, max(p.peaks[0], p.peaks[1])*9/8)
+	case p.rate > p.ceiling*3/4 && p.rate < p.ceiling*3/2: // near where it last had to back off
+		p.rate += p.rate / 32
 	default:
 		p.rate += p.rate / 4
 	}

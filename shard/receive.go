@@ -51,22 +51,27 @@ func DropReason(err error) perf.Counter {
 
 // receive reads what has arrived, and at most a pipeful, so that a flood cannot keep a tick waiting.
 func (s *Shard) receive() {
+	const batch = 128
 	for range datagramRoom {
 		d := s.Datagrams.Receive()
 		if d == nil {
 			break
 		}
-		if a := s.decrypt(d); a.plain != nil {
-			s.arrivals = append(s.arrivals, a)
-		} else {
+		if a := s.decrypt(d); a.plain == nil {
 			s.Datagrams.Release(d)
+		} else if s.arrivals = append(s.arrivals, a); len(s.arrivals) == batch {
+			s.readArrivals()
 		}
 	}
-	if len(s.arrivals) == 0 {
-		return
+	if len(s.arrivals) > 0 {
+		s.readArrivals()
 	}
+}
+
+func (s *Shard) readArrivals() {
 	s.config.Tally.Add(perf.PacketsIn, len(s.arrivals))
 	s.stopwatch.Lap(perf.Receive)
+	s.prefetchAcks()
 	for _, a := range s.arrivals {
 		if a.conn.heardAt = s.now; !a.conn.read(a.plain) {
 			s.config.Tally.Add(perf.Malformed, 1)

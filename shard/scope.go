@@ -77,18 +77,20 @@ func (c *conn) admits(o *frame.Object, owned bool) bool {
 
 // reaches reports whether an object is within its cull distance of a view.
 func (c *conn) reaches(index uint32, cull float32, held bool) bool {
-	at, _ := c.shard.frame.Position(index)
+	f, between := c.shard.frame, false
+	at, _ := f.Position(index)
 	for i := range c.views {
 		eye := &c.views[i].eye
-		scale := eye.Inner
-		if held {
-			scale = eye.Outer
-		}
-		if asm.Within(eye.DistanceSquared(at.X, at.Y, at.Z), cull, scale) {
+		distance := eye.DistanceSquared(at.X, at.Y, at.Z)
+		if asm.Within(distance, cull, eye.Inner) {
 			return true
 		}
+		between = between || asm.Within(distance, cull, eye.Outer)
 	}
-	return false
+	for i := 0; between && i < len(c.views) && !f.Active.Has(index); i++ {
+		c.views[i].watcher.Doubt()
+	}
+	return between && held
 }
 
 // drawnIn reports whether an inclusion group, a parent or a custom node brings an object in.

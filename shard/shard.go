@@ -17,6 +17,7 @@ package shard
 import (
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/grid"
@@ -54,6 +55,7 @@ type Shard struct {
 	conns   []*conn
 	byID    map[uint32]*conn
 	byLink  map[Link]*conn
+	stock   []*word             // that no connection has
 	holders pool.Chunked[*slot] // by object index: the first of the slots that hold it
 
 	now       time.Duration
@@ -71,6 +73,9 @@ type Shard struct {
 	orphans         []uint32 // dependents that are to be flushed
 	flipped         bool     // some object came into a scope or left it
 	finds           grid.Finds
+	finders         []finder
+	batch           []uint32 // their finds
+	lines           []unsafe.Pointer
 	touched         []*word
 	ending          []ending
 	custom          customScratch
@@ -163,12 +168,9 @@ func (s *Shard) gather() {
 			c.abort(&wire.Reason{Cause: wire.Overloaded, Text: "its shard fell too far behind the game"})
 		}
 	}
+	s.prefetchNews()
 	s.readNews()
-	for _, c := range s.conns {
-		if c.state <= draining {
-			c.gather()
-		}
-	}
+	s.gatherFor(s.conns)
 	s.stopwatch.Lap(perf.Gather)
 }
 

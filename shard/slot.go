@@ -29,9 +29,6 @@ type word struct {
 	waiting uint64 // its slot has a claim
 	told    uint64 // the client may have it
 
-	indices [64]uint32 // of the objects
-	past    [wire.History]moment
-
 	conn      *conn
 	used      uint64
 	want      uint64 // it is in scope
@@ -44,7 +41,10 @@ type word struct {
 	linked    uint64 // among its object's holders
 	ended     uint64 // this gather found that its object has
 	touched   bool   // by this gather
-	slots     [64]slot
+
+	indices [64]uint32 // of the objects
+	past    [wire.History]moment
+	slots   [64]slot
 }
 
 // moment is a word at one past tick.
@@ -90,8 +90,8 @@ func (c *conn) slotOf(index uint32) *slot {
 
 // allocate gives an object the lowest free slot among those of its class.
 func (c *conn) allocate(index uint32, id uint64) *slot {
-	w := c.wordWithRoom(c.shard.frame.Class(index))
-	bit := bits.TrailingZeros64(^w.used)
+	w := c.wordFor(c.shard.frame.Class(index))
+	bit := w.vacancy()
 	s, first := &w.slots[bit], c.shard.holders.At(index)
 	*s = slot{word: w, next: *first, id: id, bit: uint8(bit)}
 	if *first != nil {
@@ -100,27 +100,61 @@ func (c *conn) allocate(index uint32, id uint64) *slot {
 	*first, w.indices[bit] = s, index
 	w.linked |= s.mask()
 	if w.used |= s.mask(); w.used == 1<<64-1 {
-		c.roomy.Remove(w.number)
+		c.roomy[w.class.Number].Remove(w.number)
 	}
 	c.slots.Put(index, s.number())
 	return s
 }
 
-func (c *conn) wordWithRoom(class *frame.Class) (empty *word) {
-	for number := range c.roomy.All() {
-		if w := c.words[number]; w.class == class {
-			return w
-		} else if w.used == 0 && empty == nil {
-			empty = w
+func (w *word) vacancy() int { return bits.TrailingZeros64(^w.used) & 63 }
+
+// roomFor returns the first of a class's words that has a free slot, or nil.
+func (c *conn) roomFor(class *frame.Class) *word {
+	for number := range c.roomy[class.Number].All() {
+		return c.words[number]
+	}
+	return nil
+}
+
+// wordFor is roomFor, but takes an empty word of another class, or a new one, if it must.
+func (c *conn) wordFor(class *frame.Class) *word {
+	w := c.roomFor(class)
+	if w != nil {
+		return w
+	}
+	for number := range c.empty.All() {
+		// A class keeps its last word, or two that come and go would trade it for ever.
+		if other := c.words[number]; other.used == 0 && c.roomFor(other.class) != other {
+			w = other
+			c.roomy[w.class.Number].Remove(number)
+			break
 		}
 	}
-	if empty == nil {
-		empty = &word{conn: c, number: uint32(len(c.words))}
-		c.words = append(c.words, empty)
-		c.roomy.Add(empty.number)
+	if w == nil {
+		w = c.shard.newWord()
+		w.conn, w.number, c.words = c, uint32(len(c.words)), append(c.words, w)
 	}
-	empty.class = class
-	return empty
+	w.class = class
+	c.empty.Remove(w.number)
+	c.roomy[class.Number].Add(w.number)
+	return w
+}
+
+// newWord takes a word from a stock that grows with the shard, so that a scope seldom allocates as it does.
+func (s *Shard) newWord() *word {
+	if len(s.stock) == 0 {
+		s.restock(len(s.conns))
+	}
+	w := s.stock[len(s.stock)-1]
+	s.stock = s.stock[:len(s.stock)-1]
+	return w
+}
+
+func (s *Shard) restock(n int) {
+	words := make([]word, n)
+	for i := range words {
+		s.stock = append(s.stock, &words[i])
+	}
 }
 
 // unlink parts a slot from its object, whose index may then be used again.
@@ -150,7 +184,9 @@ func (c *conn) free(s *slot) {
 		*mask &^= s.mask()
 	}
 	s.id = 0
-	c.roomy.Add(w.number)
+	if c.roomy[w.class.Number].Add(w.number); w.used == 0 {
+		c.empty.Add(w.number)
+	}
 }
 
 // restart forgets what was sent for a slot, so that no ack or loss of it speaks for what comes next.

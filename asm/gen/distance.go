@@ -88,15 +88,22 @@ func (v isa) scan() {
 
 func (v isa) slack() {
 	const infinity, magnitude = 0x7f800000, 0x7fffffff
-	v.begin("slack", "func(page, eye *byte) float32")
+	v.begin("slack", "func(page, eye *byte, inner, outer uint32) float32")
 	page, e := pointer("page"), v.loadEye()
 	least, abs := v.splat(infinity), v.splat(magnitude)
+	var ignored [2]Register
+	for i, name := range []string{"inner", "outer"} {
+		ignored[i] = Load(Param(name), GP32())
+		NOTL(ignored[i])
+	}
 	for first := 0; first < pageSize; first += v.lanes() {
 		distance, radii := v.spheres(page, first, e)
 		VSQRTPS(distance, distance)
-		for _, r := range radii {
+		for i, r := range radii {
 			VSUBPS(r, distance, r)
 			v.and(abs, r)
+			v.or(v.expand(ignored[i]), r)
+			SHRL(U8(v.lanes()), ignored[i])
 			VPMINUD(r, least, least)
 		}
 	}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"sync"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -22,6 +23,7 @@ func main() {
 		v.encodeMotion()
 		v.probe()
 	}
+	prefetch()
 	Generate()
 }
 
@@ -98,6 +100,25 @@ func (v isa) halves(x VecVirtual) [2]VecVirtual {
 		VPMOVZXDQ(high.AsX(), high)
 	}
 	return [2]VecVirtual{low, high}
+}
+
+// bitToSign is the shifts that take bit i of lane i to that lane's sign.
+var bitToSign = sync.OnceValue(func() Mem {
+	table := GLOBL("bitToSign", RODATA|NOPTR)
+	for i := range 16 {
+		DATA(4*i, U32(31-i))
+	}
+	return table
+})
+
+// expand returns all ones in each lane whose bit of mask is set.
+func (v isa) expand(mask Register) VecVirtual {
+	x := v.vec()
+	VMOVD(mask, x.AsX())
+	VPBROADCASTD(x.AsX(), x)
+	VPSLLVD(bitToSign(), x, x)
+	VPSRAD(Imm(31), x, x)
+	return x
 }
 
 // signs returns the top bit of each 32-bit value.

@@ -85,11 +85,7 @@ func (v isa) probe() {
 		KMOVW(rows.As32(), k)
 		VPGATHERDD(set.Idx(at, 4), k, word)
 	} else {
-		wanted := v.vec()
-		VMOVD(rows.As32(), wanted.AsX())
-		VPBROADCASTD(wanted.AsX(), wanted)
-		VPSLLVD(rowToSign(), wanted, wanted)
-		VPGATHERDD(wanted, set.Idx(at, 4), word)
+		VPGATHERDD(v.expand(rows.As32()), set.Idx(at, 4), word)
 	}
 	VANDNPS(low5, index, index) // 31 - index%32
 	VPSLLVD(index, word, word)
@@ -105,11 +101,18 @@ func (v isa) probe() {
 	v.end()
 }
 
-// rowToSign declares the shifts that take bit i of lane i to that lane's sign.
-func rowToSign() Mem {
-	table := GLOBL("rowToSign", RODATA|NOPTR)
-	for i := range 8 {
-		DATA(4*i, U32(31-i))
-	}
-	return table
+// prefetch is the same on every amd64 CPU.
+func prefetch() {
+	TEXT("prefetch", NOSPLIT, "func(addresses []uintptr)")
+	addresses, n := slice("addresses")
+	Label("next")
+	DECQ(n)
+	JS(LabelRef("done"))
+	at := GP64()
+	MOVQ(addresses, at)
+	PREFETCHT0(Mem{Base: at})
+	advance(addresses, 8)
+	JMP(LabelRef("next"))
+	Label("done")
+	RET()
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/pool"
 	"github.com/repnode/repnode/schema"
@@ -30,21 +31,21 @@ func Since(base, now uint64, a schema.Audience) Delta {
 	return Delta{audience: a, now: uint32(now), age: uint32(min(now-base, math.MaxUint32))}
 }
 
-func (d Delta) picks(f *schema.Field, row schema.Rows) bool {
-	switch {
-	case !d.whole && d.now-row.Words[f.Stamp] >= d.age:
-		return false
-	case d.discrete:
+func (d *Delta) picks(f *schema.Field, row *schema.Rows) bool {
+	return (d.whole || d.now-row.Words[f.Stamp] < d.age) && d.admits(f, row)
+}
+
+func (d *Delta) admits(f *schema.Field, row *schema.Rows) bool {
+	if d.discrete {
 		return f.Role == schema.Discrete
-	default:
-		return d.audience.Sees(f, row) && (!d.whole || !f.IsZero(row))
 	}
+	return d.audience.Sees(f, *row) && (!d.whole || !f.IsZero(*row))
 }
 
 // Any reports whether the delta picks a field of the row.
 func (d Delta) Any(l *schema.Layout, row schema.Rows) bool {
 	for i := range l.Fields {
-		if d.picks(&l.Fields[i], row) {
+		if d.picks(&l.Fields[i], &row) {
 			return true
 		}
 	}
@@ -54,7 +55,7 @@ func (d Delta) Any(l *schema.Layout, row schema.Rows) bool {
 // AnyDetail is Any for the fields with that role.
 func (d Delta) AnyDetail(l *schema.Layout, row schema.Rows) bool {
 	for i := range l.Fields {
-		if f := &l.Fields[i]; f.Role == schema.Detail && d.picks(f, row) {
+		if f := &l.Fields[i]; f.Role == schema.Detail && d.picks(f, &row) {
 			return true
 		}
 	}
@@ -103,32 +104,36 @@ func (e *Encoder) Fields(l *schema.Layout, row schema.Rows, d Delta) {
 	next := 0
 	for i := range l.Fields {
 		f := &l.Fields[i]
-		if !d.picks(f, row) {
+		if !d.picks(f, &row) {
 			continue
 		}
-		e.Number(uint64(i-next), 0)
-		next = i + 1
-		if f.IsPart() {
+		gap, gapBits := asm.Golomb(uint64(i-next), 0)
+		if next = i + 1; f.IsPart() {
+			e.Bits(gap, gapBits)
 			e.part(f, &row.Parts[f.At], d)
 			continue
 		}
-		for lane, word := range row.Words[f.At:f.Stamp] {
-			e.word(f.Lanes[lane], word)
+		e.reserve(8 * (1 + len(f.Lanes)))
+		buf := e.buf
+		at, pending, n := put(buf, e.at, e.pending, e.n, gap, gapBits)
+		for j, word := range row.Words[f.At:f.Stamp] {
+			code, length := laneCode(f.Lanes[j], word)
+			at, pending, n = put(buf, at, pending, n, code, length)
 		}
+		e.at, e.pending, e.n = at, pending, n
 	}
-	e.Number(uint64(len(l.Fields)-next), 0)
+	e.Bits(asm.Golomb(uint64(len(l.Fields)-next), 0))
 }
 
 const lengthBits = 5
 
-func (e *Encoder) word(lane schema.Lane, word uint32) {
+func laneCode(lane schema.Lane, word uint32) (code uint64, length uint) {
 	if !lane.Varies {
-		e.Bits(uint64(word-lane.Min), uint(lane.Bits))
-		return
+		return uint64(word - lane.Min), uint(lane.Bits)
 	}
 	folded := word<<1 ^ uint32(int32(word)>>31)
 	n := uint(bits.Len32(folded | 1))
-	e.Bits(uint64(folded)<<lengthBits|uint64(n-1), lengthBits+n)
+	return uint64(folded)<<lengthBits | uint64(n-1), lengthBits + n
 }
 
 const listOrder = 2

@@ -1,0 +1,30 @@
+package schema
+
+import (
+	"math/bits"
+
+	"github.com/repnode/repnode/grid"
+)
+
+// Point returns the position of the row that starts at words[0]. The layout must have one.
+func (l *Layout) Point(words []uint32) Vec3 {
+	f := l.Position
+	return point(words[f.At:], f.Step, f.Count == 3)
+}
+
+func point(words []uint32, step float64, hasZ bool) Vec3 {
+	_ = words[2] // a flat position has its stamp there
+	p := Vec3{X: float32(float64(int32(words[0])) * step), Y: float32(float64(int32(words[1])) * step)}
+	if hasZ {
+		p.Z = float32(float64(int32(words[2])) * step)
+	}
+	return p
+}
+
+// Points is Point for some of a block's rows, and for any between those.
+func (l *Layout) Points(into *[64]grid.Point, rows Rows, which uint64) {
+	words, stride, step, hasZ := rows.Words[l.Position.At:], l.Words, l.Position.Step, l.Position.Count == 3
+	for i, end := bits.TrailingZeros64(which), bits.Len64(which); i < end; i++ {
+		into[i&63] = grid.Point(point(words[i*stride:], step, hasZ))
+	}
+}
