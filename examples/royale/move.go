@@ -2,7 +2,6 @@ package royale
 
 import (
 	"math"
-	"time"
 
 	"github.com/repnode/repnode/schema"
 )
@@ -16,11 +15,11 @@ type Body struct {
 	Yaw float32 `rep:"angle,bits=10"`
 }
 
-// Step returns a body as it is one tick later. It depends on its arguments alone, so a client can
-// run it ahead of the server.
-func Step(b Body, c Command, dt time.Duration) Body {
+// Step returns a body as it is one tick later. It depends on its arguments alone, so a client
+// predicts its own fighter with it.
+func Step(b Body, c Command, tickRate int) Body {
 	if b.Yaw = c.Yaw; c.Run {
-		b.Pos = b.Pos.Ahead(b.Yaw, Speed*float32(dt.Seconds())).Ashore()
+		b.Pos = b.Pos.Ahead(b.Yaw, Speed/float32(tickRate)).Ashore()
 	}
 	return b
 }

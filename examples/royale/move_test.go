@@ -3,7 +3,6 @@ package royale
 import (
 	"math"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -18,7 +17,7 @@ func TestStep(t *testing.T) {
 		"runs where it aims": {Point{5, 5}, Command{Yaw: math.Pi / 2, Run: true}, Point{5, 5 + Speed}},
 		"stops at the shore": {Point{IslandSize - 1, 5}, Command{Run: true}, Point{IslandSize, 5}},
 	} {
-		got := Step(Body{Pos: test.from}, test.command, time.Second)
+		got := Step(Body{Pos: test.from}, test.command, 1)
 		assert.InDelta(t, 0, got.Pos.Distance(test.want), 1e-4, name)
 		assert.Equal(t, test.command.Yaw, got.Yaw, name)
 	}

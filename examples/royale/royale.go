@@ -1,5 +1,5 @@
 // Package royale is what the server and the clients of a small battle royale share: the replicated
-// classes, the messages, the island and the rule of movement. Distances are in metres.
+// classes, the input, the messages, the island and the rule of movement. Distances are in metres.
 //
 // Squads fight on an island while a zone closes in, and the last one standing wins the round. The
 // fallen roam as ghosts until the next. Package server runs the game, and package bot plays it.
@@ -70,9 +70,8 @@ type Zone struct {
 	Radius float32 `rep:"step=0.1"`
 }
 
-// Command is what a player does in one tick. It is sent unreliably, since the next makes up for it.
+// Command is the input: what a player does in one tick.
 type Command struct {
-	Tick      uint64  // the newest that the client had heard of, which puts commands in order
 	Yaw       float32 `rep:"angle,bits=10"`
 	Run, Fire bool
 }

@@ -1,9 +1,9 @@
 // Package bot plays the royale as any client must: it knows only its own mirror, and acts only
-// through messages. On a node that runs another game it stands by.
+// through inputs and messages.
 package bot
 
 import (
-	"errors"
+	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -13,9 +13,6 @@ import (
 )
 
 const (
-	// A level is dropped further out than it is loaded, so that one at the edge does not flicker.
-	loadRange, unloadRange = 150, 180
-
 	forageRange = 50
 	huntRange   = 10  // creatures are not worth a long shot
 	safeShare   = 0.8 // of the zone's radius
@@ -23,52 +20,39 @@ const (
 	useTicks    = 10 // between tries, which gives the answer time to come
 )
 
-// Bot is one player. It belongs to its client's goroutine.
+// Bot is one player. It plays from within its client's Update, and belongs to that goroutine.
 type Bot struct {
 	*Mirror
 	random  *rand.Rand
-	loaded  map[string]bool // levels
-	goal    royale.Point    // when it has nothing better to do
-	nextUse uint64          // a tick
+	goal    royale.Point // when it has nothing better to do
+	nextUse uint64       // a tick
+	err     error
 }
 
-// New returns a bot that plays through a client.
-func New(c *client.Client, seed uint64) (*Bot, error) {
-	m, err := NewMirror(c)
-	return &Bot{Mirror: m, random: rand.New(rand.NewPCG(seed, 0)), loaded: map[string]bool{}}, err
+// New returns a bot that plays through a client that has joined a royale.
+func New(c *client.Client, seed uint64) (b *Bot, err error) {
+	b = &Bot{random: rand.New(rand.NewPCG(seed, 0))}
+	b.Mirror, err = NewMirror(c, b.steer)
+	return b, err
 }
 
-// Step plays one tick.
-func (b *Bot) Step() error {
-	if ready, err := b.Ready(); !ready {
-		return err
-	}
+// Err returns the first error in sending a message.
+func (b *Bot) Err() error { return b.err }
+
+// steer plays one tick.
+func (b *Bot) steer() royale.Command {
 	self, inventory := b.Self()
-	command := royale.Command{Tick: b.client.Tick(), Run: true}
-	err := b.stream(self.Pos)
+	command := royale.Command{Run: true}
+	b.err = cmp.Or(b.err, b.Stream(self.Pos))
 	if target := b.target(self); target.found() && inventory.Ammo > 0 {
 		command.Yaw, command.Fire = self.Pos.Bearing(target.at)+aimError*float32(b.random.NormFloat64()), true
 	} else if supply := b.supply(self); supply.found() {
 		command.Yaw = self.Pos.Bearing(supply.at)
-		err = errors.Join(err, b.use(supply))
+		b.err = cmp.Or(b.err, b.use(supply))
 	} else {
 		command.Yaw = self.Pos.Bearing(b.roam(self.Pos))
 	}
-	return errors.Join(err, client.Send(b.client, command))
-}
-
-// stream tells the node which levels the bot would have in memory.
-func (b *Bot) stream(at royale.Point) error {
-	for _, level := range royale.Levels {
-		distance, was := at.Distance(level.Centre), b.loaded[level.Name]
-		if wanted := distance < loadRange || was && distance < unloadRange; wanted != was {
-			b.loaded[level.Name] = wanted
-			if err := b.client.SetLevelLoaded(level.Name, wanted); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return command
 }
 
 // nearest keeps the closest of the objects that it is offered.
@@ -86,14 +70,15 @@ func (n *nearest) offer(h schema.Handle, at royale.Point) {
 
 func (n *nearest) found() bool { return !n.handle.IsZero() }
 
-// target returns an enemy to shoot at, or failing that a creature.
+// target returns an enemy to shoot at, or failing that a creature. It goes by where they are drawn,
+// which is where the server will look for them.
 func (b *Bot) target(self *royale.Fighter) nearest {
 	if !self.Alive() {
 		return nearest{}
 	}
 	enemy := nearest{from: self.Pos, distance: royale.ShotRange}
-	for h, f := range b.Fighters.All() {
-		if f.Alive() && f.Squad != self.Squad {
+	for h := range b.Fighters.All() {
+		if f, _ := b.Fighters.At(h); f.Alive() && f.Squad != self.Squad {
 			enemy.offer(h, f.Pos)
 		}
 	}
@@ -101,7 +86,8 @@ func (b *Bot) target(self *royale.Fighter) nearest {
 		return enemy
 	}
 	prey := nearest{from: self.Pos, distance: huntRange}
-	for h, c := range b.Creatures.All() {
+	for h := range b.Creatures.All() {
+		c, _ := b.Creatures.At(h)
 		prey.offer(h, c.Pos)
 	}
 	return prey

@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"hash/crc32"
 	"testing"
 	"time"
 
@@ -27,11 +26,12 @@ type arena struct {
 	*nodetest.Match
 	t    *testing.T
 	game *Game
+	link nodetest.Link // of those who join
 }
 
 // newArena fails the test if the game ever writes to a dormant object without Edit.
 func newArena(t *testing.T, config Config) *arena {
-	return newArenaOn(t, node.Config{CheckWrites: true}, config)
+	return newArenaOn(t, node.Config{CheckWrites: true, ResumeTime: ResumeTime}, config)
 }
 
 func newArenaOn(t *testing.T, on node.Config, config Config) *arena {
@@ -43,23 +43,35 @@ func newArenaOn(t *testing.T, on node.Config, config Config) *arena {
 	}
 	game, err := New(match.Node, config)
 	require.NoError(t, err)
-	return &arena{match, t, game}
+	return &arena{match, t, game, poorLink}
 }
 
 // guest is a client, and what it has been told.
 type guest struct {
 	*nodetest.Client
-	*bot.Bot
+	*bot.Mirror
+	steer   func() royale.Command
 	server  *player
 	kills   []royale.Kill
 	results []royale.RoundOver
 }
 
-func (a *arena) connect(name string) *guest {
-	c, err := a.Connect(name, poorLink)
+func (a *arena) connect(name string) *nodetest.Client { return a.joined(a.Connect(name, a.link)) }
+
+func (a *arena) joined(c *nodetest.Client, err error) *nodetest.Client {
 	require.NoError(a.t, err)
-	g := &guest{Client: c}
-	g.Bot, err = bot.New(c.Client, uint64(crc32.ChecksumIEEE([]byte(name))))
+	require.True(a.t, a.Until(10*time.Second, c.Joined))
+	return c
+}
+
+func always(command royale.Command) func() royale.Command {
+	return func() royale.Command { return command }
+}
+
+func (a *arena) guest(c *nodetest.Client) *guest {
+	g := &guest{Client: c, steer: always(royale.Command{})}
+	var err error
+	g.Mirror, err = bot.NewMirror(c.Client, func() royale.Command { return g.steer() })
 	require.NoError(a.t, err)
 	require.NoError(a.t, client.Handle(c.Client, func(_ schema.Handle, k royale.Kill) { g.kills = append(g.kills, k) }))
 	require.NoError(a.t, client.Handle(c.Client, func(_ schema.Handle, r royale.RoundOver) { g.results = append(g.results, r) }))
@@ -68,12 +80,8 @@ func (a *arena) connect(name string) *guest {
 
 // join adds a player who stands still at a point.
 func (a *arena) join(name string, x, y float32) *guest {
-	g := a.connect(name)
-	require.True(a.t, a.Until(5*time.Second, func() bool {
-		ready, err := g.Ready()
-		require.NoError(a.t, err)
-		return ready
-	}))
+	g := a.guest(a.connect(name))
+	require.True(a.t, a.Until(5*time.Second, g.Ready))
 	g.server = a.game.players[len(a.game.players)-1]
 	a.place(g, royale.Point{X: x, Y: y})
 	return g
@@ -84,15 +92,12 @@ func (a *arena) place(g *guest, at royale.Point) {
 	a.Run(settle)
 }
 
-// hold sends a command in each tick of a span, and then lets go.
+// hold gives a command in each tick of a span, and then lets go.
 func (a *arena) hold(g *guest, command royale.Command, span time.Duration) {
-	for end := a.Now() + span + settle; a.Now() < end; a.Step() {
-		if a.Now() >= end-settle {
-			command.Run, command.Fire = false, false
-		}
-		command.Tick = g.Tick()
-		require.NoError(a.t, client.Send(g.Client.Client, command))
-	}
+	g.steer = always(command)
+	a.Run(span)
+	g.steer = always(royale.Command{Yaw: command.Yaw})
+	a.Run(settle)
 }
 
 func (a *arena) use(g *guest, target schema.Handle) {
@@ -108,6 +113,11 @@ func (g *guest) fighter(name string) *royale.Fighter {
 func (g *guest) score(name string) *royale.Score {
 	_, s := find(g.Scores, func(s *royale.Score) bool { return s.Name == name })
 	return s
+}
+
+func (g *guest) self() *royale.Fighter {
+	self, _ := g.Self()
+	return self
 }
 
 func (g *guest) inventory() royale.Inventory {

@@ -13,6 +13,12 @@ const (
 	leastDamage  = 15 // the best weapon does nearly twice as much
 	reloadTime   = 500 * time.Millisecond
 	bodyRadius   = 1
+
+	// longestRewind covers a mobile link. On a worse one a player must aim ahead, so that nobody is shot
+	// long after getting away.
+	longestRewind = 500 * time.Millisecond
+	// shotReach is how far off a target can be now, and have been in range then.
+	shotReach = royale.ShotRange + royale.Speed*float32(longestRewind)/float32(time.Second)
 )
 
 // shot is a line from a body, which ends at the nearest thing that it has been found to hit.
@@ -20,6 +26,9 @@ type shot struct {
 	from   royale.Body
 	length float32
 }
+
+// mayHit spares the rewinding of all that is far away.
+func (s *shot) mayHit(now royale.Point) bool { return s.from.Pos.Distance(now) <= shotReach }
 
 func (s *shot) stopsAt(target royale.Point) bool {
 	distance := s.from.Pos.Distance(target)
@@ -30,8 +39,9 @@ func (s *shot) stopsAt(target royale.Point) bool {
 	return hit
 }
 
-// fire shoots, if the fighter can. Shots pass through ghosts and the fighter's own squad.
-func (g *Game) fire(p *player) error {
+// fire shoots, if the fighter can, at targets as the player saw them. The fighter itself is not rewound:
+// its player predicted it to be where it is now. Shots pass through ghosts and the fighter's own squad.
+func (g *Game) fire(p *player, seen core.Moment) error {
 	if !p.fighter.Alive() || p.inventory.Ammo == 0 || g.now < p.loadedAt {
 		return nil
 	}
@@ -42,13 +52,19 @@ func (g *Game) fire(p *player) error {
 	line := shot{p.fighter.Body, royale.ShotRange}
 	var victim *player
 	for _, other := range g.players {
-		if other.squad != p.squad && other.fighter.Alive() && line.stopsAt(other.fighter.Pos) {
+		if other.squad == p.squad || !other.fighter.Alive() || !line.mayHit(other.fighter.Pos) {
+			continue
+		}
+		if then, ok := g.fighters.Rewind(other.self, seen); ok && line.stopsAt(then.Pos) {
 			victim = other
 		}
 	}
 	var prey core.Handle
 	for h, c := range g.creatures.All() {
-		if line.stopsAt(c.Pos) {
+		if !line.mayHit(c.Pos) {
+			continue
+		}
+		if then, ok := g.creatures.Rewind(h, seen); ok && line.stopsAt(then.Pos) {
 			prey = h
 		}
 	}

@@ -1,10 +1,6 @@
 package server
 
-import (
-	"time"
-
-	"github.com/repnode/repnode/examples/royale"
-)
+import "github.com/repnode/repnode/examples/royale"
 
 // creature is a royale.Creature with a mind, which is unexported and so is not replicated.
 type creature struct {
@@ -14,7 +10,7 @@ type creature struct {
 
 // herd keeps the number of actors steady as players come and go and creatures are shot, and moves
 // the creatures.
-func (g *Game) herd(dt time.Duration) error {
+func (g *Game) herd() error {
 	wanted := g.config.Actors - len(g.players)
 	for g.creatures.Len() < wanted {
 		c := new(creature)
@@ -26,7 +22,7 @@ func (g *Game) herd(dt time.Duration) error {
 	}
 	for h, c := range g.creatures.All() {
 		if g.creatures.Len() <= wanted {
-			g.wander(c, dt)
+			g.wander(c)
 		} else if err := g.world.Destroy(h); err != nil {
 			return err
 		}
@@ -34,10 +30,10 @@ func (g *Game) herd(dt time.Duration) error {
 	return nil
 }
 
-func (g *Game) wander(c *creature, dt time.Duration) {
+func (g *Game) wander(c *creature) {
 	const stroll = 30
 	if c.Pos.Distance(c.goal) < royale.Reach {
 		c.goal = c.Pos.Ahead(g.anyYaw(), stroll).Ashore()
 	}
-	c.Body = royale.Step(c.Body, royale.Command{Yaw: c.Pos.Bearing(c.goal), Run: true}, dt)
+	c.Body = royale.Step(c.Body, royale.Command{Yaw: c.Pos.Bearing(c.goal), Run: true}, g.node.TickRate())
 }

@@ -1,7 +1,7 @@
 // Package server runs the royale on a node.
 //
-// A client only ever asks. The server moves each fighter once a tick, and checks every shot and
-// every use against its own state.
+// A client only ever asks. The server moves each fighter by one input a tick, checks every shot
+// against where its targets were when the shooter saw them, and every use against its own state.
 package server
 
 import (
@@ -27,12 +27,17 @@ type Config struct {
 	OnError   func(error) // hears of calls that the world refused; by default they are logged
 }
 
+// ResumeTime is for the node's Config. The fighter of a player who has dropped stands for this long,
+// and can be shot.
+const ResumeTime = 30 * time.Second
+
 // scoresPerTick keeps the scoreboard from crowding out the fight.
 const scoresPerTick = 2
 
 // Game is a royale. It belongs to its node's goroutine.
 type Game struct {
 	config Config
+	node   *node.Node
 	world  *core.World
 	random *rand.Rand
 
@@ -60,19 +65,19 @@ func New(n *node.Node, config Config) (*Game, error) {
 	if config.OnError == nil {
 		config.OnError = func(err error) { slog.Error("the royale went wrong", "error", err) }
 	}
-	g := &Game{config: config, world: n.World(), random: rand.New(rand.NewPCG(config.Seed, 0))}
+	g := &Game{config: config, node: n, world: n.World(), random: rand.New(rand.NewPCG(config.Seed, 0))}
 	err := errors.Join(
-		register(g, &g.fighters, core.Settings{}),
+		register(g, &g.fighters, core.Settings{Predicted: true, Rewind: longestRewind}),
 		register(g, &g.inventories, core.Settings{OwnerOnly: true}),
 		register(g, &g.weapons, core.Settings{Route: core.Indirect}),
-		register(g, &g.creatures, core.Settings{Name: "Creature"}),
+		register(g, &g.creatures, core.Settings{Name: "Creature", Rewind: longestRewind}),
 		register(g, &g.loot, core.Settings{Dormant: true, Cull: 60}),
 		register(g, &g.doors, core.Settings{Name: "Door", Dormant: true, Cull: 100}),
 		register(g, &g.scores, core.Settings{Route: core.Always, Push: true, PerTick: scoresPerTick}),
 		register(g, &g.zones, core.Settings{Name: royale.ZoneClass, Route: core.Always, PollRate: 10}),
 		declare(n, &g.kills),
 		declare(n, &g.results),
-		node.Handle(n, node.Unreliable, func(from *node.Player, _ core.Handle, c royale.Command) { g.command(playerOf(from), c) }),
+		node.HandleInput(n, func(from *node.Player, in node.Input[royale.Command]) { g.report(g.act(playerOf(from), in)) }),
 		node.Handle(n, node.Reliable, func(from *node.Player, _ core.Handle, u royale.Use) { g.report(g.use(playerOf(from), u.Target)) }),
 	)
 	if err != nil {
@@ -102,10 +107,7 @@ func declare[T any](n *node.Node, message *node.Message[T]) (err error) {
 // Tick is the game's step. A host that sets an OnTick function of its own must call it from there.
 func (g *Game) Tick(dt time.Duration) {
 	g.now += dt
-	for _, p := range g.players {
-		g.report(g.act(p, dt))
-	}
-	g.report(g.herd(dt))
+	g.report(g.herd())
 	g.report(g.closeZone(dt))
 	g.report(g.judgeRound())
 }

@@ -9,35 +9,20 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/repnode/repnode/client"
 	"github.com/repnode/repnode/examples/royale"
+	"github.com/repnode/repnode/examples/royale/bot"
 	"github.com/repnode/repnode/node"
 	"github.com/repnode/repnode/node/nodetest"
 )
 
-func TestMoreCommandsMakeNobodyFaster(t *testing.T) {
+func TestTheFighterOfASilentPlayerSoonStops(t *testing.T) {
 	a := newArena(t, Config{})
 	ada := a.join("ada", 500, 500)
-	for range a.TickRate() {
-		for range 10 {
-			require.NoError(t, client.Send(ada.Client.Client, royale.Command{Tick: ada.Tick(), Run: true}))
-		}
-		a.Step()
-	}
-	a.Run(5 * time.Second) // of silence, in which the last command lapses
-	assert.InDelta(t, 500+royale.Speed*(time.Second+commandLife).Seconds(), ada.fighter("ada").Pos.X, 1)
-}
-
-func TestCommandsOutOfTimeAreIgnored(t *testing.T) {
-	a := newArena(t, Config{})
-	ada := a.join("ada", 500, 500)
-	a.hold(ada, royale.Command{}, settle)
-	ada.Link = nodetest.Link{}
-	for _, tick := range []uint64{1, ada.Tick() + 1000} {
-		require.NoError(t, client.Send(ada.Client.Client, royale.Command{Tick: tick, Run: true}))
-		a.Run(settle)
-		assert.EqualValues(t, 500, ada.fighter("ada").Pos.X)
-	}
+	ada.steer = always(royale.Command{Run: true})
+	a.Run(time.Second)
+	ada.Mute = true
+	a.Run(5 * time.Second)
+	assert.InDelta(t, 500+1.5*royale.Speed, ada.fighter("ada").Pos.X, 1, "the last input lasts half a second")
 }
 
 func TestLootGoesToOneLivingFighterInReach(t *testing.T) {
@@ -178,6 +163,7 @@ func TestAShotCreatureLeavesLootAndIsReplaced(t *testing.T) {
 	for _, c := range a.game.creatures.All() {
 		c.Pos, c.goal = royale.Point{X: 510, Y: 500}, royale.Point{X: 600, Y: 500}
 	}
+	a.Run(settle) // for ada to see it there
 	a.hold(ada, royale.Command{Fire: true}, reloadTime/2)
 	assert.Equal(t, 1, ada.Loot.Len())
 	assert.Equal(t, 1, a.game.creatures.Len())
@@ -187,7 +173,8 @@ func TestAPlayerWithNoRoomIsKickedAndLeavesNothing(t *testing.T) {
 	objects := len(royale.Levels)*len(royale.Levels[0].Doors) + 1
 	var errs []error
 	a := newArenaOn(t, node.Config{MaxObjects: objects + 3}, Config{OnError: func(err error) { errs = append(errs, err) }})
-	ada := a.connect("ada")
+	ada, err := a.Connect("ada", a.link)
+	require.NoError(t, err)
 	a.Run(3 * settle)
 	assert.EqualError(t, ada.Err(), "kicked: the island has no room")
 	assert.Len(t, errs, 1)
@@ -195,24 +182,27 @@ func TestAPlayerWithNoRoomIsKickedAndLeavesNothing(t *testing.T) {
 }
 
 func TestBotsPlayRoundAfterRound(t *testing.T) {
-	a := newArena(t, Config{Actors: 30, Loot: 100, SquadSize: 2, Round: 25 * time.Second})
-	var bots []*guest
+	a := newArena(t, Config{Actors: 30, Loot: 100, SquadSize: 2, Round: 40 * time.Second})
+	a.link = nodetest.Mobile
+	var bots []*bot.Bot
 	for i := range 12 {
-		bots = append(bots, a.connect(fmt.Sprint("bot-", i)))
+		b, err := bot.New(a.connect(fmt.Sprint("bot-", i)).Client, uint64(i))
+		require.NoError(t, err)
+		bots = append(bots, b)
 	}
 	var looted, opened bool
 	require.True(t, a.Until(2*time.Minute, func() bool {
-		for _, b := range bots {
-			require.NoError(t, b.Step())
-		}
 		for _, p := range a.game.players {
 			looted = looted || p.inventory.Armour > 0
 		}
 		for _, d := range a.game.doors.All() {
 			opened = opened || d.Open
 		}
-		return len(bots[0].results) == 2
+		return bots[0].Ready() && bots[0].Zone().Round == 3
 	}))
+	for _, b := range bots {
+		assert.NoError(t, b.Err())
+	}
 	assert.True(t, looted, "looted")
 	assert.True(t, opened, "opened a door")
 	_, killer := find(bots[0].Scores, func(s *royale.Score) bool { return s.Kills > 0 })

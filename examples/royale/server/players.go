@@ -11,10 +11,6 @@ import (
 	"github.com/repnode/repnode/node"
 )
 
-// commandLife is how long a command is repeated for want of a newer one. It rides out lost packets,
-// and stops the fighter of a client that has fallen silent.
-const commandLife = 500 * time.Millisecond
-
 // player holds the values that a player's objects replicate, and what only the server knows.
 type player struct {
 	seat  *node.Player
@@ -26,9 +22,7 @@ type player struct {
 	self      core.Handle // of the fighter
 	score     core.Handle
 
-	command     royale.Command
-	commandedAt time.Duration
-	loadedAt    time.Duration // when the weapon can fire again
+	loadedAt time.Duration // when the weapon can fire again
 }
 
 func playerOf(seat *node.Player) *player { return seat.Data.(*player) }
@@ -110,19 +104,11 @@ func (g *Game) land(p *player) {
 	p.weapon.Damage = uint8(leastDamage + g.random.IntN(leastDamage))
 }
 
-// command only keeps the newest for act, so sending more of them makes nobody faster.
-func (g *Game) command(p *player, c royale.Command) {
-	if c.Tick >= p.command.Tick && c.Tick <= g.world.Tick() {
-		p.command, p.commandedAt = c, g.now
-	}
-}
-
-func (g *Game) act(p *player, dt time.Duration) error {
-	if g.now-p.commandedAt > commandLife {
-		return nil
-	}
-	if p.fighter.Body = royale.Step(p.fighter.Body, p.command, dt); p.command.Fire {
-		return g.fire(p)
+// act applies a player's input for this tick. One that is missing is taken as the node offers it: the
+// last again, which is most often what the client predicted, and soon none.
+func (g *Game) act(p *player, in node.Input[royale.Command]) error {
+	if p.fighter.Body = royale.Step(p.fighter.Body, in.Value, g.node.TickRate()); in.Value.Fire {
+		return g.fire(p, in.Seen)
 	}
 	return nil
 }

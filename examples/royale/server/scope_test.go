@@ -82,7 +82,7 @@ func TestDoorsStreamInWithTheirLevel(t *testing.T) {
 	ada := a.join("ada", village.Centre.X, village.Centre.Y)
 	assert.Zero(t, ada.Doors.Len(), "before the level is loaded")
 
-	require.NoError(t, ada.Step()) // the bot loads what is near
+	require.NoError(t, ada.Stream(ada.self().Pos))
 	a.Run(settle)
 	require.Equal(t, len(village.Doors), ada.Doors.Len())
 	for _, placed := range village.Doors {
@@ -91,7 +91,7 @@ func TestDoorsStreamInWithTheirLevel(t *testing.T) {
 	}
 
 	a.place(ada, royale.Point{X: 750, Y: 750})
-	require.NoError(t, ada.Step()) // and unloads what is far
+	require.NoError(t, ada.Stream(ada.self().Pos))
 	a.place(ada, village.Centre)
 	assert.Zero(t, ada.Doors.Len())
 }
