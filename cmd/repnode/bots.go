@@ -27,6 +27,7 @@ func botsCommand() *cobra.Command {
 	flags := cmd.Flags()
 	count := flags.Int("count", 100, "bots to run, with --keys")
 	flags.DurationVar(&load.Duration, "duration", 0, durationUsage)
+	linkFlag(cmd, &load.Link)
 	flags.Uint64Var(&load.Seed, "seed", 1, "seed of the bots' choices")
 	cmd.RunE = func(cmd *cobra.Command, joins []string) (err error) {
 		switch signing := slices.ContainsFunc([]string{"keys", "addr", "match", "count"}, flags.Changed); {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/repnode/repnode/examples/demo"
+	"github.com/repnode/repnode/node/nodetest"
 )
 
 const durationUsage = "how long to run, as in 30s (default: until Ctrl-C)"
@@ -23,10 +24,21 @@ func demoCommand() *cobra.Command {
 	flags.IntVar(&match.Bots, "bots", 100, "bots to run")
 	flags.IntVar(&match.Actors, "actors", 1000, "moving actors; creatures make up what the players do not")
 	flags.DurationVar(&match.Duration, "duration", 0, durationUsage)
-	flags.StringVar(&match.Addr, "addr", "", "`host:port` to listen on (default: a free port of 127.0.0.1, or :7777 with --keys)")
-	flags.StringVar(&match.Keys, "keys", "", "`directory` from repnode keygen (default: throwaway keys, on loopback only)")
-	flags.StringVar(&match.Name, "match", "", "the match's `name`, which tokens must be for")
+	hostFlags(cmd, &match.Host)
+	linkFlag(cmd, &match.Link)
+	flags.StringVar(&match.Record, "record", "", "record the match to a new `file`, for repnode replay")
 	flags.IntVar(&match.Shards, "shards", 0, "goroutines that replicate (default: one for each 128 players, up to one a core)")
 	flags.Uint64Var(&match.Seed, "seed", 1, "seed of the game's and the bots' choices")
 	return cmd
+}
+
+func hostFlags(cmd *cobra.Command, host *demo.Host) {
+	flags := cmd.Flags()
+	flags.StringVar(&host.Addr, "addr", "", "`host:port` to listen on (default: a free port of 127.0.0.1, or :7777 with --keys)")
+	flags.StringVar(&host.Keys, "keys", "", "`directory` from repnode keygen (default: throwaway keys, on loopback only)")
+	flags.StringVar(&host.Match, "match", "", "the match's `name`, which tokens must be for")
+}
+
+func linkFlag(cmd *cobra.Command, link *string) {
+	cmd.Flags().StringVar(link, "link", "", "put each bot behind a simulated link of this `name`: "+nodetest.PresetNames())
 }

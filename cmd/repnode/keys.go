@@ -41,8 +41,10 @@ func tokenCommand() *cobra.Command {
 	backendFlags(cmd, &backend)
 	flags := cmd.Flags()
 	player := flags.String("player", "", "the player's `name`")
-	flags.DurationVar(&backend.TTL, "ttl", 5*time.Minute, "how long the player has to join, up to 24h")
+	flags.DurationVar(&backend.TTL, "ttl", 5*time.Minute, "how long the player has to join, up to "+node.MaxTokenLife.String())
 	flags.StringArrayVar(&backend.Claims, "claim", nil, "a claim of the game's own, as `name=text`; may be repeated")
+	flags.BoolVar(&backend.Spectator, "spectator", false, "let the player only watch, with a free view and no owner-only data")
+	flags.DurationVar(&backend.Delay, "delay", 0, "how far behind the match a spectator is, up to "+node.MaxDelay.String())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		joins, err := backend.Invite(*player)
 		if err != nil {

@@ -82,17 +82,20 @@ func (d workdir) fail(t *testing.T, line, cause string) (stdout string) {
 // running is a command that goes on until it is signalled.
 type running struct {
 	*exec.Cmd
+	input  io.WriteCloser
 	output *bufio.Reader
 }
 
 func (d workdir) start(t *testing.T, line string) running {
 	cmd := d.command(t, line)
+	input, err := cmd.StdinPipe()
+	require.NoError(t, err)
 	output, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	cmd.Stderr = t.Output()
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // its context has ended, which kills it
-	return running{cmd, bufio.NewReader(output)}
+	return running{cmd, input, bufio.NewReader(output)}
 }
 
 // expect skips output up to a line that matches, and returns the match's last group.
@@ -132,33 +135,38 @@ func TestMistakesGetOneLineThatNamesTheCause(t *testing.T) {
 	token := "token --player ada" + addr
 
 	for line, cause := range map[string]string{
-		"frobnicate":                               `unknown command "frobnicate"`,
-		"demo extra":                               `"extra"`,
-		"demo --bogus":                             "unknown flag: --bogus",
-		"demo --bots many":                         `invalid argument "many" for "--bots"`,
-		"demo --bots -1":                           "--bots is -1",
-		"demo --actors 9999999":                    "--actors is 9999999",
-		"demo --shards 999":                        "--shards is 999",
-		"demo --duration -1s":                      "--duration is -1s",
-		"demo --addr 127.0.0.1":                    "127.0.0.1",
-		"demo" + addr:                              "address already in use",
-		"demo --keys absent" + addr:                "absent: no such file",
-		"demo --keys damaged" + addr:               "node.key is not a PEM file",
-		"demo --keys no-node" + addr:               "node.key",
-		"demo --keys no-signer --addr 127.0.0.1:0": "token.key; --bots 0",
-		"keygen":                                   "never overwritten",
-		token:                                      "--keys is needed",
-		token + " --keys no-signer":                "token.key",
-		token + " --keys keys --ttl 25h":           "--ttl is 25h",
-		token + " --keys keys --claim red":         "must be name=text",
-		token + " --keys keys --claim sub=bo":      "JWT reserves",
-		token + " --keys keys --addr 127.0.0.1":    "must be host:port",
-		"token --keys keys" + addr:                 "--player is needed",
-		"bots":                                     "no join strings",
-		"bots nonsense":                            "bot 1: bad join string",
-		"bots --count 2 nonsense":                  "do not go with join strings",
-		"bots --keys keys":                         "--addr is needed",
-		"bots --keys keys --count 0" + addr:        "--count is 0",
+		"frobnicate":                                  `unknown command "frobnicate"`,
+		"demo extra":                                  `"extra"`,
+		"demo --bogus":                                "unknown flag: --bogus",
+		"demo --bots many":                            `invalid argument "many" for "--bots"`,
+		"demo --bots -1":                              "--bots is -1",
+		"demo --actors 9999999":                       "--actors is 9999999",
+		"demo --shards 999":                           "--shards is 999",
+		"demo --duration -1s":                         "--duration is -1s",
+		"demo --addr 127.0.0.1":                       "127.0.0.1",
+		"demo" + addr:                                 "address already in use",
+		"demo --keys absent" + addr:                   "absent: no such file",
+		"demo --keys damaged" + addr:                  "node.key is not a PEM file",
+		"demo --keys no-node" + addr:                  "node.key",
+		"demo --keys no-signer --addr 127.0.0.1:0":    "token.key; --bots 0",
+		"demo --link pigeon":                          "--link: ",
+		"demo --record keys/node.key":                 "file exists",
+		"bots --link pigeon nonsense":                 "mobile",
+		token + " --keys keys --delay 1s":             "--delay needs --spectator",
+		token + " --keys keys --spectator --delay 1h": "--delay is 1h",
+		"keygen":                                "never overwritten",
+		token:                                   "--keys is needed",
+		token + " --keys no-signer":             "token.key",
+		token + " --keys keys --ttl 25h":        "--ttl is 25h",
+		token + " --keys keys --claim red":      "must be name=text",
+		token + " --keys keys --claim sub=bo":   "JWT reserves",
+		token + " --keys keys --addr 127.0.0.1": "must be host:port",
+		"token --keys keys" + addr:              "--player is needed",
+		"bots":                                  "no join strings",
+		"bots nonsense":                         "bot 1: bad join string",
+		"bots --count 2 nonsense":               "do not go with join strings",
+		"bots --keys keys":                      "--addr is needed",
+		"bots --keys keys --count 0" + addr:     "--count is 0",
 	} {
 		assert.Empty(t, dir.fail(t, line, cause), line)
 	}
@@ -167,20 +175,26 @@ func TestMistakesGetOneLineThatNamesTheCause(t *testing.T) {
 
 func TestTokenPrintsAJoinStringAlone(t *testing.T) {
 	t.Parallel()
-	join := newWorkdir(t).succeed(t, "", "token --keys keys --addr 127.0.0.1:7777 --player ada --match m --claim team=red,blue --claim sum=a=b")
-	parts := regexp.MustCompile(`^repnode://127\.0\.0\.1:7777/[\w-]{43}/(\S+)\n$`).FindStringSubmatch(join)
-	require.NotNil(t, parts, join)
-	claims := jwt.MapClaims{}
-	_, _, err := jwt.NewParser().ParseUnverified(parts[1], claims)
-	require.NoError(t, err)
-	assert.Subset(t, claims, jwt.MapClaims{"sub": "ada", "aud": "m", "team": "red,blue", "sum": "a=b"})
+	dir := newWorkdir(t)
+	for flags, want := range map[string]jwt.MapClaims{
+		"--match m --claim team=red,blue --claim sum=a=b": {"sub": "ada", "aud": "m", "team": "red,blue", "sum": "a=b"},
+		"--spectator --delay 1m30s":                       {"spectator": true, "spectatorDelay": 90.0},
+	} {
+		join := dir.succeed(t, "", "token --keys keys --addr 127.0.0.1:7777 --player ada "+flags)
+		parts := regexp.MustCompile(`^repnode://127\.0\.0\.1:7777/[\w-]{43}/(\S+)\n$`).FindStringSubmatch(join)
+		require.NotNil(t, parts, join)
+		claims := jwt.MapClaims{}
+		_, _, err := jwt.NewParser().ParseUnverified(parts[1], claims)
+		require.NoError(t, err)
+		assert.Subset(t, claims, want)
+	}
 }
 
 func TestDemoNeedsNoSetUp(t *testing.T) {
 	t.Parallel()
 	demo := workdir(t.TempDir()).start(t, "demo --bots 3 --actors 20")
 	demo.expect(t, `repnode://127\.0\.0\.1:`)
-	demo.expect(t, `^3 players, \d+ objects \| per bot: [1-9]\d* visible, [1-9]\d* B/s \| p99: gather \d+ of 300 µs, replicate \d+ µs \| \d+ ticks missed\n$`)
+	demo.expect(t, `^3 players, \d+ objects \| per bot: [1-9]\d* visible, [1-9]\d* B/s, \d+ ms round trip \| p99: gather \d+ of 300 µs, replicate \d+ µs \| missed: \d+ ticks, \d+ inputs\n$`)
 	assert.Regexp(t, `(?s)3 of 3 bots joined, 3 stayed.* p99 .* gather .* replicate `, demo.stop(t, os.Interrupt))
 }
 
@@ -209,4 +223,17 @@ func TestBotsJoinADemoFromOtherProcesses(t *testing.T) {
 	assert.Contains(t, demo.stop(t, syscall.SIGTERM), " replicate ")
 	given.expect(t, `1 dropped: node shut down`)
 	assert.EqualError(t, given.Wait(), "exit status 1")
+}
+
+func TestBotsPlayAndSpectateOverASimulatedLink(t *testing.T) {
+	t.Parallel()
+	const slow = `[1-9]\d* visible, .* [1-9]\d\d+ ms round trip` // which no load on the machine can shorten
+	dir := newWorkdir(t)
+	demo := dir.start(t, "demo --keys keys --addr 127.0.0.1:0 --bots 1 --actors 20 --link mobile")
+	addr := demo.expect(t, `addr=(\S+)`)
+	spectator := dir.start(t, "bots --link mobile "+dir.succeed(t, "", "token --keys keys --player eve --spectator --delay 100ms --addr "+addr))
+	spectator.expect(t, slow)
+	demo.expect(t, `^1 players, .* `+slow)
+	assert.Contains(t, spectator.stop(t, os.Interrupt), "1 of 1 bots joined, 1 stayed")
+	assert.Contains(t, demo.stop(t, os.Interrupt), "1 of 1 bots joined, 1 stayed")
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/repnode/repnode/node"
 )
 
-// mostTTL is the longest that a node lets a token live.
-const mostTTL = 24 * time.Hour
-
 // Backend stands in for a game's backend: it has the signing key, and hands out join strings.
 type Backend struct {
 	Keys   string // a directory
@@ -19,6 +16,9 @@ type Backend struct {
 	Match  string
 	TTL    time.Duration
 	Claims []string // each as name=text
+
+	Spectator bool
+	Delay     time.Duration // of a spectator
 }
 
 // Invite returns a join string for each player.
@@ -28,17 +28,14 @@ func (b Backend) Invite(players ...string) ([]string, error) {
 		return nil, errors.New("--keys is needed: the directory that repnode keygen wrote")
 	case b.Addr == "":
 		return nil, errors.New("--addr is needed: the host:port at which players reach the node")
-	case b.TTL <= 0 || b.TTL > mostTTL:
-		return nil, fmt.Errorf("--ttl is %v, and must be above 0 and at most %v", b.TTL, mostTTL)
+	case b.TTL <= 0 || b.TTL > node.MaxTokenLife:
+		return nil, fmt.Errorf("--ttl is %v, and must be above 0 and at most %v", b.TTL, node.MaxTokenLife)
 	}
-	claims := node.Claims{Match: b.Match, Expires: time.Now().Add(b.TTL), Game: map[string]any{}}
-	for _, claim := range b.Claims {
-		name, text, ok := strings.Cut(claim, "=")
-		if !ok || name == "" {
-			return nil, fmt.Errorf("--claim is %q, and must be name=text", claim)
-		}
-		claims.Game[name] = text
+	game, err := b.gameClaims()
+	if err != nil {
+		return nil, err
 	}
+	claims := node.Claims{Match: b.Match, Expires: time.Now().Add(b.TTL), Game: game}
 	keys, err := node.LoadKeys(b.Keys)
 	if err != nil {
 		return nil, err
@@ -53,4 +50,24 @@ func (b Backend) Invite(players ...string) ([]string, error) {
 		}
 	}
 	return joins, nil
+}
+
+func (b Backend) gameClaims() (map[string]any, error) {
+	claims := map[string]any{}
+	for _, claim := range b.Claims {
+		name, text, ok := strings.Cut(claim, "=")
+		if !ok || name == "" {
+			return nil, fmt.Errorf("--claim is %q, and must be name=text", claim)
+		}
+		claims[name] = text
+	}
+	switch {
+	case b.Delay < 0 || b.Delay > node.MaxDelay:
+		return nil, fmt.Errorf("--delay is %v, and must be from 0 to %v", b.Delay, node.MaxDelay)
+	case b.Spectator:
+		claims[node.SpectatorClaim], claims[node.DelayClaim] = true, b.Delay.Seconds()
+	case b.Delay > 0:
+		return nil, errors.New("--delay needs --spectator: a player is never delayed")
+	}
+	return claims, nil
 }

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -13,6 +14,12 @@ import (
 
 const statusInterval = time.Second
 
+// A terminal's escape sequences.
+const (
+	up, save, restore    = "\x1b[A", "\x1b7", "\x1b8"
+	eraseRow, eraseBelow = "\x1b[K", "\x1b[J"
+)
+
 // console keeps a status line below all else that is written to it. Where there is no terminal to
 // rewrite it on, each status is a line of its own. Any goroutine may use it.
 type console struct {
@@ -21,6 +28,7 @@ type console struct {
 
 	mutex sync.Mutex
 	shown string // the status that the cursor is at the end of
+	above bool   // the row above the cursor's is a status
 }
 
 func newConsole(out io.Writer) *console {
@@ -46,15 +54,32 @@ func (c *console) status(line string) {
 	}
 }
 
+// statusAboveInput is status for a program that is typed to: it leaves the cursor's row alone. Lines that
+// are written go below it, and the next status below them.
+func (c *console) statusAboveInput(line string) {
+	width := c.width()
+	if width == 0 {
+		c.status(line)
+		return
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	format := "\r%.*s" + eraseRow + "\n"
+	if c.above {
+		format = save + up + "\r%.*s" + eraseRow + restore
+	}
+	fmt.Fprintf(c.out, format, width-1, line)
+	c.above = true
+}
+
 func (c *console) replace(lines, status string) error {
-	const up, eraseBelow = "\x1b[A", "\x1b[J"
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if width := c.width(); c.shown != "" && width > 0 {
 		wraps := (utf8.RuneCountInString(c.shown) - 1) / width
 		lines = "\r" + strings.Repeat(up, wraps) + eraseBelow + lines
 	}
-	c.shown = status
+	c.shown, c.above = status, false
 	_, err := io.WriteString(c.out, lines+status)
 	return err
 }

@@ -17,6 +17,7 @@ import (
 // Load is bots for a node in another process.
 type Load struct {
 	Duration time.Duration // zero for as long as the context lasts
+	Link     string        // a preset of nodetest, or empty for none
 	Seed     uint64
 }
 
@@ -49,12 +50,13 @@ func ReadJoins(ctx context.Context, in io.Reader) ([]string, error) {
 // Run plays a bot for each join string until the time is up, ctx ends or none is left. It returns an
 // error if any did not join or was dropped.
 func (l Load) Run(ctx context.Context, joins []string, out io.Writer) error {
-	if err := cmp.Or(checkDuration(l.Duration), checkJoins(joins)); err != nil {
+	dialer, err := dialerOver(l.Link)
+	if err := cmp.Or(err, checkDuration(l.Duration), checkJoins(joins)); err != nil {
 		return err
 	}
 	ctx, stop := limit(ctx, l.Duration)
 	defer stop()
-	screen, bots := newConsole(out), launch(ctx, joins, l.Seed)
+	screen, bots := newConsole(out), launch(ctx, dialer, joins, l.Seed)
 	ticker := time.NewTicker(statusInterval)
 	defer ticker.Stop()
 	for {
@@ -75,8 +77,7 @@ func checkJoins(joins []string) error {
 		return errors.New("no join strings: give them as arguments or on standard input, or give --keys and --addr")
 	}
 	for i, join := range joins {
-		// A Manual client reads its string when it is made, and sends nothing until it is stepped.
-		if _, err := client.NewManual(join, func([]byte) {}); err != nil {
+		if err := client.CheckJoin(join); err != nil {
 			return fmt.Errorf("bot %d: %w", i+1, err)
 		}
 	}

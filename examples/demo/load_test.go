@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/repnode/repnode/client"
 	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/node"
 )
@@ -39,7 +40,7 @@ func TestBotsStandByInAnotherGameAndSayWhyTheyWereDropped(t *testing.T) {
 	}
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()
-	bots := launch(ctx, joins, 1)
+	bots := launch(ctx, client.Dialer{}, joins, 1)
 	stepUntil := func(done func() bool) {
 		for !done() {
 			require.NoError(t, cmp.Or(ctx.Err(), n.Step()))

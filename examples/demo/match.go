@@ -3,10 +3,8 @@ package demo
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"time"
 
 	"github.com/repnode/repnode/examples/royale/server"
@@ -24,68 +22,67 @@ const (
 
 // Match is a node that runs the royale, and bots that play it from the same process.
 type Match struct {
+	Host
 	Bots, Actors int
 	Duration     time.Duration // zero for as long as the context lasts
-	Addr         string
-	Keys         string // a directory; without one it is a development node
-	Name         string
+	Link         string        // of the bots: a preset of nodetest, or empty for none
+	Record       string        // a file, or empty for none
 	Shards       int
 	Seed         uint64
 }
 
 // Run plays the match until the time is up or ctx ends, and then reports on it.
 func (m Match) Run(ctx context.Context, out io.Writer) error {
+	dialer, err := dialerOver(m.Link)
+	if err := cmp.Or(err, m.check()); err != nil {
+		return err
+	}
 	screen := newConsole(out)
-	log := slog.New(slog.NewTextHandler(screen, nil))
-	config, err := m.nodeConfig(log)
+	n, err := m.listen(node.Config{
+		Shards: m.Shards, ResumeTime: server.ResumeTime,
+		MaxConnections: min(m.Bots+guestSeats, node.MostConnections), MaxObjects: m.Actors + spareObjects,
+	}, screen)
 	if err != nil {
 		return err
 	}
-	n, err := node.New(config)
-	if err != nil {
-		return err
-	}
-	game, err := server.New(n, server.Config{
+	defer n.Close() // if it never runs
+	game, err := server.New(n.Node, server.Config{
 		Actors: m.Actors, Loot: lootPerRound, Seed: m.Seed,
-		OnError: func(err error) { log.Error("the royale went wrong", "error", err) },
+		OnError: func(err error) { n.log.Error("the royale went wrong", "error", err) },
 	})
 	if err != nil {
-		return errors.Join(err, n.Close())
+		return err
 	}
-	joins, err := m.invite(n, config.Keys, log)
+	joins, err := m.inviteBots(n.Node)
 	if err != nil {
-		return errors.Join(err, n.Close())
+		return err
+	}
+	recorded, err := m.record(n.Node)
+	if err != nil {
+		return err
+	}
+	if err := n.announce("the royale is on", "bots", m.Bots, "actors", m.Actors); err != nil {
+		return err
 	}
 
 	ctx, stop := limit(ctx, m.Duration)
 	defer stop()
-	bots := launch(ctx, joins, m.Seed)
-	err = serve(ctx, n, game, bots, screen)
+	bots := launch(ctx, dialer, joins, m.Seed)
+	err = serve(ctx, n.Node, game, bots, screen)
 	stop()
-	return cmp.Or(err, report(screen, n.Stats(), bots))
+	return cmp.Or(err, report(screen, n.Stats(), bots), recorded())
 }
 
-func (m Match) nodeConfig(log *slog.Logger) (node.Config, error) {
-	config := node.Config{
-		Addr: m.Addr, Match: m.Name, Shards: m.Shards, Logger: log,
-		MaxConnections: min(m.Bots+guestSeats, node.MostConnections), MaxObjects: m.Actors + spareObjects,
-	}
-	err := cmp.Or(
+func (m Match) check() error {
+	return cmp.Or(
 		within("--bots", m.Bots, 0, node.MostConnections),
 		within("--actors", m.Actors, 0, mostActors),
 		within("--shards", m.Shards, 0, node.MostShards),
 		checkDuration(m.Duration),
 	)
-	if err != nil || m.Keys == "" {
-		return config, err
-	}
-	keys, err := node.LoadKeys(m.Keys)
-	config.Keys = &keys
-	return config, err
 }
 
-// invite returns the bots' join strings, and logs one for a guest.
-func (m Match) invite(n *node.Node, keys *node.Keys, log *slog.Logger) (joins []string, err error) {
+func (m Match) inviteBots(n *node.Node) (joins []string, err error) {
 	for _, name := range botNames("bot", m.Bots) {
 		join, err := n.Invite(name, nil)
 		if err != nil {
@@ -93,15 +90,19 @@ func (m Match) invite(n *node.Node, keys *node.Keys, log *slog.Logger) (joins []
 		}
 		joins = append(joins, join)
 	}
-	log.Info("the royale is on", "addr", n.Addr(), "bots", m.Bots, "actors", m.Actors)
-	if keys == nil || keys.Signer == nil { // a development node logs its own
-		return joins, nil
+	return joins, nil
+}
+
+// record applies --record, and returns a function that says at the end whether the file is whole.
+func (m Match) record(n *node.Node) (outcome func() error, err error) {
+	if m.Record == "" {
+		return func() error { return nil }, nil
 	}
-	guest, err := n.Invite("guest", nil)
-	if err == nil {
-		log.Info("one player can join with", "string", guest)
+	recording, err := n.Record(m.Record)
+	if err != nil {
+		return nil, fmt.Errorf("--record: %w", err)
 	}
-	return joins, err
+	return recording.Err, nil
 }
 
 // serve runs the node until ctx has ended and the bots have left, or until it fails.
@@ -144,9 +145,9 @@ func status(stats node.Stats, bots *swarm) string {
 	if bots.size > 0 {
 		line += bots.traffic() + " | "
 	}
-	return line + fmt.Sprintf("p99: gather %.0f of %.0f µs, replicate %.0f µs | %d ticks missed",
+	return line + fmt.Sprintf("p99: gather %.0f of %.0f µs, replicate %.0f µs | missed: %d ticks, %d inputs",
 		perf.Micros(stats.Phases[perf.Gather].P99), perf.Micros(gatherBudget),
-		perf.Micros(stats.Phases[perf.Replicate].P99), stats.Counters[perf.MissedTicks])
+		perf.Micros(stats.Phases[perf.Replicate].P99), stats.Counters[perf.MissedTicks], stats.Counters[perf.MissingInputs])
 }
 
 func report(out io.Writer, stats node.Stats, bots *swarm) error {

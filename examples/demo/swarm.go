@@ -3,6 +3,7 @@ package demo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/repnode/repnode/client"
 	"github.com/repnode/repnode/examples/royale/bot"
+	"github.com/repnode/repnode/node/nodetest"
 )
 
 // swarm is bots over UDP, each on a goroutine of its own.
@@ -20,8 +22,8 @@ type swarm struct {
 	done chan struct{} // closed when the last bot has ended
 
 	// The bots write these.
-	dialling, playing, visible, bytes atomic.Int64
-	fates                             []fate // each its own; to be read once done is closed
+	dialling, playing, visible, bytes, roundTrips atomic.Int64
+	fates                                         []fate // each its own; to be read once done is closed
 
 	// These belong to the caller of traffic.
 	lastBytes int64
@@ -41,14 +43,26 @@ func (f fate) String() string {
 	return fmt.Sprint("did not join: ", f.err)
 }
 
+// dialerOver applies --link.
+func dialerOver(preset string) (client.Dialer, error) {
+	if preset == "" {
+		return client.Dialer{}, nil
+	}
+	link, err := nodetest.Preset(preset)
+	if err != nil {
+		return client.Dialer{}, fmt.Errorf("--link: %w", err)
+	}
+	return client.Dialer{Open: link.Dial}, nil
+}
+
 // launch starts a bot for each join string. They play until ctx ends.
-func launch(ctx context.Context, joins []string, seed uint64) *swarm {
+func launch(ctx context.Context, dialer client.Dialer, joins []string, seed uint64) *swarm {
 	s := &swarm{size: len(joins), done: make(chan struct{}), fates: make([]fate, len(joins)), lastTime: time.Now()}
 	s.dialling.Store(int64(s.size))
 	var bots sync.WaitGroup
 	for i, join := range joins {
 		bots.Go(func() {
-			c, err := client.Dial(ctx, join)
+			c, err := dialer.Dial(ctx, join)
 			if s.dialling.Add(-1); err == nil {
 				err = s.play(ctx, c, seed+uint64(i))
 			}
@@ -62,29 +76,45 @@ func launch(ctx context.Context, joins []string, seed uint64) *swarm {
 	return s
 }
 
+// play runs one bot. In another game than the royale it only receives.
 func (s *swarm) play(ctx context.Context, c *client.Client, seed uint64) error {
-	b, failure := bot.New(c, seed)
-	if failure != nil {
-		return cmp.Or(failure, c.Close())
+	failure := func() error { return nil }
+	if bot.IsRoyale(c) {
+		b, err := bot.New(c, seed)
+		if err != nil {
+			return cmp.Or(err, c.Close())
+		}
+		failure = b.Err
 	}
-	var visible, bytes int64 // this bot's share of the swarm's
-	s.playing.Add(1)
-	defer func() {
-		s.playing.Add(-1)
-		s.visible.Add(-visible)
-	}()
+	playing, visible, bytes, roundTrip := shareOf(&s.playing), shareOf(&s.visible), shareOf(&s.bytes), shareOf(&s.roundTrips)
+	playing(1)
+	defer playing(0)
+	defer visible(0)
+	defer roundTrip(0)
+
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	err := c.Run(ctx, func() {
-		if failure = b.Step(); failure != nil {
+		if failure() != nil {
 			giveUp()
 		}
-		nowVisible, nowBytes := int64(c.Len()), int64(c.Stats().Bytes)
-		s.visible.Add(nowVisible - visible)
-		s.bytes.Add(nowBytes - bytes)
-		visible, bytes = nowVisible, nowBytes
+		visible(int64(c.Len()))
+		bytes(int64(c.Stats().Bytes))
+		roundTrip(int64(c.Clock().RoundTrip))
 	})
-	return cmp.Or(failure, err)
+	if err == nil && c.Resuming() {
+		err = errors.New("timed out, and was still trying to resume")
+	}
+	return cmp.Or(failure(), err)
+}
+
+// shareOf returns a function that sets one bot's share of a sum.
+func shareOf(sum *atomic.Int64) func(int64) {
+	var share int64
+	return func(next int64) {
+		sum.Add(next - share)
+		share = next
+	}
 }
 
 // traffic describes the average bot since the last call. Its bytes are those inside the encryption.
@@ -92,7 +122,8 @@ func (s *swarm) traffic() string {
 	now, bytes, bots := time.Now(), s.bytes.Load(), float64(max(s.playing.Load(), 1))
 	rate := float64(bytes-s.lastBytes) / now.Sub(s.lastTime).Seconds()
 	s.lastBytes, s.lastTime = bytes, now
-	return fmt.Sprintf("per bot: %.0f visible, %.0f B/s", float64(s.visible.Load())/bots, rate/bots)
+	return fmt.Sprintf("per bot: %.0f visible, %.0f B/s, %.0f ms round trip",
+		float64(s.visible.Load())/bots, rate/bots, float64(s.roundTrips.Load())/bots/float64(time.Millisecond))
 }
 
 // summary waits for the bots to end, and says how they did: a line, and one more for each distinct
