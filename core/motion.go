@@ -53,7 +53,10 @@ const pieceLanes = 6
 // coder makes each tick's shared codes: for each age that connections use, and each active object
 // that changed, what a client needs that had it right at that age.
 type coder struct {
-	pieces  [(schema.MaxMotionLanes + pieceLanes - 1) / pieceLanes][64]asm.Code
+	piece   [64]asm.Code
+	tails   [64]asm.Code // of the block's rows, as of the last age
+	tailAge uint64
+	tailed  uint64
 	encoder wire.Encoder
 	aside   wire.Writer
 }
@@ -76,6 +79,7 @@ func (c *coder) encode(w *World, codes *frame.Codes, ages uint8) {
 		b, rows := w.blocks[number], d.Blocks[number].Rows
 		b.record(d.Tick, rows.Words, active)
 		if changed := d.Changed.Word(number) & active; changed != 0 {
+			c.tailAge, c.tailed = 0, 0
 			for age := range bitarray.Bits(uint64(ages)) {
 				c.encodeBlock((*[64]asm.Code)(codes.ByAge[age][64*number:]), b, rows, changed, d.Tick, age)
 			}
@@ -85,40 +89,46 @@ func (c *coder) encode(w *World, codes *frame.Codes, ages uint8) {
 	codes.Aside = append(codes.Aside[:0], c.aside.Bytes()...)
 }
 
-func (c *coder) encodeBlock(codes *[64]asm.Code, b *block, rows schema.Rows, changed, tick uint64, ageIndex int) {
-	l, age := b.class.binding.Layout, wire.Ages[ageIndex]
-	m := b.class.motion.at(b.history, tick, ageIndex)
-	var tailed uint64
-	if l.HasDiscrete {
-		m.Lead = 1
-		for back := range age {
-			tailed |= b.history.discrete[(tick-back)%wire.History]
-		}
+// growTails brings the tails up to an older age. Most rows have no change in the ticks that this adds.
+func (c *coder) growTails(b *block, rows schema.Rows, changed, tick, age uint64) {
+	var grown uint64
+	for ; c.tailAge < age; c.tailAge++ {
+		grown |= b.history.discrete[(tick-c.tailAge)%wire.History] & changed
 	}
-	joined, pieces, lanes := tailed&changed, c.pieces[:0], m.Lanes
+	l := b.class.binding.Layout
+	for row := range bitarray.Bits(grown) {
+		c.encoder.Start(0)
+		c.encoder.DiscreteTail(l, l.Row(rows, row), tick, age)
+		c.tails[row] = c.encoder.AsCode(&c.aside)
+	}
+	c.tailed |= grown
+}
+
+func (c *coder) encodeBlock(codes *[64]asm.Code, b *block, rows schema.Rows, changed, tick uint64, ageIndex int) {
+	m := b.class.motion.at(b.history, tick, ageIndex)
+	if b.class.binding.Layout.HasDiscrete {
+		m.Lead = 1
+		c.growTails(b, rows, changed, tick, wire.Ages[ageIndex])
+	}
+	lanes := m.Lanes
 	m.Lanes = lanes[:min(len(lanes), pieceLanes)]
 	asm.EncodeMotion(codes, &m, changed)
+	for row := range bitarray.Bits(c.tailed) {
+		if codes[row] != 0 {
+			codes[row] |= wire.DiscreteFlag
+		}
+	}
 	for lanes = lanes[len(m.Lanes):]; len(lanes) > 0; lanes = lanes[len(m.Lanes):] {
 		m.Now, m.Base, m.Before = m.Now[pieceLanes:], m.Base[pieceLanes:], m.Before[pieceLanes:]
 		m.Lanes, m.Lead = lanes[:min(len(lanes), pieceLanes)], 0
-		joined, pieces = changed, pieces[:len(pieces)+1]
-		asm.EncodeMotion(&pieces[len(pieces)-1], &m, changed)
+		asm.EncodeMotion(&c.piece, &m, changed)
+		c.join(codes, &c.piece, changed)
 	}
+	c.join(codes, &c.tails, c.tailed)
+}
 
-	e := &c.encoder
-	for row := range bitarray.Bits(joined) {
-		hasTail, fits := tailed>>row&1, codes[row] != 0
-		e.Start(wire.MaxCodeBits)
-		e.Code(codes[row]|hasTail*wire.DiscreteFlag, nil)
-		for i := range pieces {
-			e.Code(pieces[i][row], nil)
-			fits = fits && pieces[i][row] != 0
-		}
-		if hasTail != 0 {
-			e.DiscreteTail(l, l.Row(rows, row), tick, age)
-		}
-		if codes[row] = 0; fits {
-			codes[row] = e.AsCode(&c.aside)
-		}
+func (c *coder) join(codes, more *[64]asm.Code, rows uint64) {
+	for row := range bitarray.Bits(rows) {
+		codes[row] = c.encoder.Join(codes[row], more[row], &c.aside)
 	}
 }

@@ -25,11 +25,20 @@ func (q *Queue[T]) Push() *T {
 // Pop removes n elements from the front.
 func (q *Queue[T]) Pop(n int) {
 	q.head += n
-	q.size -= n
+	if q.size -= n; q.size == 0 { // so that a queue that is mostly short stays in a few cache lines
+		q.head = 0
+	}
+}
+
+// Reserve makes room for n elements.
+func (q *Queue[T]) Reserve(n int) {
+	for len(q.ring) < n {
+		q.grow()
+	}
 }
 
 func (q *Queue[T]) grow() {
-	ring := make([]T, max(32, 2*len(q.ring)))
+	ring := make([]T, max(16, 2*len(q.ring)))
 	for i := range q.size {
 		ring[i] = *q.At(i)
 	}

@@ -96,25 +96,47 @@ func (p *Poller) poll(b *Binding, in *batch) (c Changes) {
 }
 
 // commit stores the columns, and stamps the rows that they change.
-func (p *Poller) commit(m *member, in *batch) (changed uint64) {
+func (p *Poller) commit(m *member, in *batch) uint64 {
 	words, stride, lanes, stamp := in.into.Words[m.At:], in.layout.Words, len(m.Lanes), p.Stamp
 	for i := range bitarray.Bits(p.held) {
 		for lane := range lanes {
 			p.columns[lane][i] = words[int(in.rows[i])*stride+lane]
 		}
 	}
-	for i, row := range in.rows {
+	switch lanes {
+	case 1:
+		return commitLanes[[1]uint32](&p.columns, words, in.rows, stride, stamp)
+	case 2:
+		return commitLanes[[2]uint32](&p.columns, words, in.rows, stride, stamp)
+	case 3:
+		return commitLanes[[3]uint32](&p.columns, words, in.rows, stride, stamp)
+	case 4:
+		return commitLanes[[4]uint32](&p.columns, words, in.rows, stride, stamp)
+	default:
+		return commitLanes[[6]uint32](&p.columns, words, in.rows, stride, stamp)
+	}
+}
+
+// commitLanes is compiled for each number of lanes, which leaves its loop with no branch but its own.
+func commitLanes[Lanes [1]uint32 | [2]uint32 | [3]uint32 | [4]uint32 | [6]uint32](
+	columns *[6][64]uint32, words []uint32, rows []uint8, stride int, stamp uint32,
+) (changed uint64) {
+	var shape Lanes
+	lanes := len(shape)
+	for i, row := range rows {
 		value := words[int(row)*stride:][:lanes+1]
-		var differs uint32
-		for lane := range lanes {
-			w := p.columns[lane][i&63]
-			differs |= value[lane] ^ w
-			value[lane] = w
+		swap := func(lane int) (differs uint32) {
+			if lane < lanes {
+				differs, value[lane] = value[lane]^columns[lane][i&63], columns[lane][i&63]
+			}
+			return differs
 		}
-		if differs != 0 {
-			value[lanes] = stamp
-			changed |= 1 << (row & 63)
+		when, bit := value[lanes], uint64(0)
+		if swap(0)|swap(1)|swap(2)|swap(3)|swap(4)|swap(5) != 0 {
+			when, bit = stamp, 1
 		}
+		value[lanes] = when
+		changed |= bit << (row & 63)
 	}
 	return changed
 }

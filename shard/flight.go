@@ -41,7 +41,11 @@ type entry struct {
 	tracked uint64 // those of sent that were hot
 }
 
-func (fl *flights) start(tick uint64) { fl.next, fl.ackedSeq, fl.ackedTick = tick, tick-1, tick }
+func (fl *flights) start(tick uint64) {
+	fl.next, fl.ackedSeq, fl.ackedTick = tick, tick-1, tick
+	fl.packets.Reserve(16)
+	fl.entries.Reserve(64)
+}
 
 func (fl *flights) lostTouch(tick uint64) bool {
 	return fl.next-fl.ackedSeq > maxSilence || tick-fl.ackedTick > maxSilence

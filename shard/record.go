@@ -7,23 +7,49 @@ import (
 	"github.com/repnode/repnode/internal/wire"
 )
 
+// spawnCache is this tick's spawns that are the same for every connection but the owner's. An object
+// that is new is so to all who are near, and for a round trip.
+type spawnCache [256]struct {
+	tick, id uint64
+	wire.Encoder
+}
+
 // encodeRecord writes what the client lacks of a slot's object. Spawn, update and resend all come
 // through here.
 func (c *conn) encodeRecord(e *wire.Encoder, s *slot) {
-	f, w := c.shard.frame, s.word
+	w := s.word
 	head := wire.Head{Slot: s.number()}
-	if s.in(w.leaving) {
+	switch {
+	case s.in(w.leaving):
 		head.Verb = s.verb
-		head.Write(&e.Writer)
+	case s.in(w.fresh):
+		head.Verb = wire.Spawn
+	}
+	if head.WriteSlot(&e.Writer); head.Verb > wire.Spawn {
 		return
 	}
+	if f := c.shard.frame; s.in(w.fresh&^w.owned) && !c.replay && w.class.Layout.Parts == 0 && len(f.Object(s.index()).Tied().Children) == 0 {
+		cached := &c.shard.spawns[s.index()%uint32(len(spawnCache{}))]
+		if cached.tick != f.Tick || cached.id != s.id {
+			cached.tick, cached.id = f.Tick, s.id
+			cached.Start(0)
+			c.encodeObject(&cached.Encoder, s)
+		}
+		e.AppendFrom(&cached.Writer)
+		return
+	}
+	c.encodeObject(e, s)
+}
+
+func (c *conn) encodeObject(e *wire.Encoder, s *slot) {
+	f, w := c.shard.frame, s.word
 	o, whole, owned := f.Object(s.index()), s.in(w.fresh), s.in(w.owned)
 	all, delta := wire.Whole(c.audience(s)), wire.Since(s.base, f.Tick, c.audience(s))
 	if whole {
-		head.Verb, head.ID, head.Class, head.Static, head.Owned = wire.Spawn, o.ID, w.class.Number, o.Static, owned
+		head := wire.Head{ID: o.ID, Class: w.class.Number, Static: o.Static, Owned: owned}
+		head.WriteObject(&e.Writer)
 		delta = all
 	}
-	head.Write(&e.Writer)
 	layout, row := f.Row(s.index())
 	e.Tokens = c
 	e.Fields(layout, row, delta)

@@ -85,6 +85,7 @@ type Shard struct {
 	chosen          []*word
 	codes           [64]asm.Code
 	bundle, visited []*slot
+	spawns          spawnCache
 	encoder         wire.Encoder
 	decoder         wire.Decoder
 	rows            map[*schema.Layout]schema.Rows

@@ -149,3 +149,18 @@ func (d *Decoder) Code(l *schema.Layout, row schema.Rows, p *Prediction, changed
 		d.Fields(l, row, 0, changed)
 	}
 }
+
+// Join returns one code followed by another, or zero if either is. It uses the encoder as scratch.
+func (e *Encoder) Join(a, b asm.Code, aside *Writer) asm.Code {
+	n, m := uint64(uint8(a)), uint64(uint8(b))
+	switch {
+	case n == 0 || m == 0:
+		return 0
+	case n+m <= asm.MaxCodeBits:
+		return a + (b>>8<<(8+n) | m)
+	}
+	e.Start(0)
+	e.Code(a, aside.buf)
+	e.Code(b, aside.buf)
+	return e.AsCode(aside)
+}

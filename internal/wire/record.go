@@ -1,5 +1,7 @@
 package wire
 
+import "github.com/repnode/repnode/asm"
+
 // A record is all that a client is told about one root object and its subobjects at one tick:
 //
 //	Head, and unless it is a removal: fields, Children, then a Child and its fields for each, Child{}.
@@ -44,11 +46,20 @@ type Head struct {
 
 // Write writes the head.
 func (h *Head) Write(w *Writer) {
-	w.Number(uint64(h.Slot), slotOrder)
-	w.Number(uint64(h.Verb), 1)
-	if h.Verb != Spawn {
-		return
+	if h.WriteSlot(w); h.Verb == Spawn {
+		h.WriteObject(w)
 	}
+}
+
+// WriteSlot writes the part of the head that every record has.
+func (h *Head) WriteSlot(w *Writer) {
+	slot, n := asm.Golomb(uint64(h.Slot), slotOrder)
+	verb, m := asm.Golomb(uint64(h.Verb), 1)
+	w.Bits(slot|verb<<n, n+m)
+}
+
+// WriteObject writes the rest of a Spawn's head, which is the same for all who do not own the object.
+func (h *Head) WriteObject(w *Writer) {
 	w.Number(h.ID, idOrder)
 	w.Number(uint64(h.Class), classOrder)
 	w.Bool(h.Owned)

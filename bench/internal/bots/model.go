@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/repnode/repnode/bench/scene"
+	"github.com/repnode/repnode/pool"
 )
 
 // model is the bots' own copy of the scene, and its recent past.
@@ -15,6 +16,11 @@ type model struct {
 	start, stop uint64   // as in Order
 	slots       []int32  // by id
 	moments     []moment // a ring, by the scene's tick
+
+	// Loot changes only with an event. Copying it all each tick would leave the node's ticks far from
+	// back to back, with nothing of the node in any cache.
+	restless []*scene.Object
+	edits    pool.Queue[edit] // that some moment lacks
 }
 
 // moment is the scene at one of its ticks.
@@ -22,6 +28,11 @@ type moment struct {
 	tick    int
 	objects []record // by slot
 	players []scene.Player
+}
+
+type edit struct {
+	object *scene.Object
+	tick   int
 }
 
 type record struct {
@@ -40,7 +51,21 @@ func newModel(spec scene.Spec, longestDelay time.Duration) *model {
 		if e == scene.Spawned {
 			m.slots = append(m.slots, int32(o.Slot))
 		}
+		if _, loot := o.State.(*scene.Loot); loot && m.world != nil {
+			*m.edits.Push() = edit{o, m.world.Tick}
+		}
 	})
+	m.restless = slices.DeleteFunc(slices.Clone(m.world.Objects), func(o *scene.Object) bool {
+		_, loot := o.State.(*scene.Loot)
+		return loot
+	})
+	all := make([]record, len(m.world.Objects))
+	for i, o := range m.world.Objects {
+		all[i] = record{o.ID, o.State.Look()}
+	}
+	for i := range m.moments {
+		m.moments[i] = moment{tick: -1, objects: slices.Clone(all)}
+	}
 	m.remember()
 	return m
 }
@@ -49,9 +74,15 @@ func (m *model) remember() {
 	w := m.world
 	now := &m.moments[w.Tick%len(m.moments)]
 	now.tick, now.players = w.Tick, append(now.players[:0], w.Players...)
-	now.objects = slices.Grow(now.objects[:0], len(w.Objects))
-	for _, o := range w.Objects {
-		now.objects = append(now.objects, record{o.ID, o.State.Look()})
+	for _, o := range m.restless {
+		now.objects[o.Slot] = record{o.ID, o.State.Look()}
+	}
+	for m.edits.Len() > 0 && m.edits.At(0).tick <= w.Tick-len(m.moments) {
+		m.edits.Pop(1)
+	}
+	for i := range m.edits.Len() {
+		o := m.edits.At(i).object
+		now.objects[o.Slot] = record{o.ID, o.State.Look()}
 	}
 }
 
