@@ -148,7 +148,7 @@ func (c *Client) step(now time.Duration) {
 	c.now = now
 	switch l := &c.link; {
 	case c.closed:
-	case now-l.heardAt > Timeout:
+	case now-l.heardAt > c.patienceWithSilence():
 		c.timeOut(&Reason{Cause: TimedOut, Text: l.silence()})
 	case c.reason != nil && (l.channels.Backlog() == 0 || now >= c.closeBy):
 		c.flush()
@@ -159,6 +159,19 @@ func (c *Client) step(now time.Duration) {
 		c.keepTime()
 		c.flush()
 	}
+}
+
+func (c *Client) nodeTimeout() time.Duration {
+	return time.Duration(c.welcome.TimeoutMillis) * time.Millisecond
+}
+
+// patienceWithSilence is no longer than the node's for a client that can resume, or the node would have
+// stopped waiting before the client began to try.
+func (c *Client) patienceWithSilence() time.Duration {
+	if c.greeted && c.welcome.Resume != "" {
+		return min(Timeout, max(c.nodeTimeout(), time.Second))
+	}
+	return Timeout
 }
 
 // keepTime moves the clock on. Inputs are made first, of what the player last saw.

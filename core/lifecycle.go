@@ -16,7 +16,7 @@ func (w *World) spawn(c *class, value unsafe.Pointer) uint32 {
 	e.dormant, e.pollRate = c.settings.Dormant, c.settings.PollRate
 	w.reschedule(index, w.schedule.nextTurn(w.period(e.pollRate)))
 	w.rescope(index)
-	w.announce(index, frame.Born)
+	w.announce(index, frame.Placed)
 	if c.active > c.count/2 { // it will most likely move as the others do
 		w.setActive(index, true)
 		w.blocks[index/64].stirred |= 1 << (index % 64)

@@ -91,7 +91,7 @@ func (w *World) settleRoot(index uint32, o *frame.Object, what frame.Event) fram
 	case !alive && !w.filtered.Has(uint32(d.Class(index).Number)):
 		return frame.Ended
 	case born && alive && o.Route != Always && len(o.Tied().Groups)+len(o.Tied().Parents) == 0:
-		return frame.Born
+		return frame.Placed
 	default:
 		return what
 	}

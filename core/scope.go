@@ -73,6 +73,7 @@ func (w *World) SetCull(h Handle, distance float32) error {
 		return fmt.Errorf("%v: %w", h, err)
 	}
 	w.draft.EditObject(index).Cull = distance
+	w.announce(index, frame.Placed)
 	w.unplaced.Add(index)
 	return nil
 }

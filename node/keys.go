@@ -73,7 +73,7 @@ func (n *Node) guestName() string { return fmt.Sprintf("guest-%d", n.guests) }
 
 // inviteGuest logs the next join string of a development node.
 func (n *Node) inviteGuest() {
-	if n.config.Keys != nil || n.udp == nil {
+	if n.config.Keys != nil || n.udp == nil || n.closing {
 		return
 	}
 	n.guests++

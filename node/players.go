@@ -127,7 +127,7 @@ func (n *Node) seat(session *secure.Session, claims Claims) {
 	o.Joiner.Player, o.Joiner.Seat = p.ID(), n.host.Seat(p)
 	o.Data = append([]byte{byte(wire.WelcomeControl)}, mustMarshal(wire.Welcome{
 		Player: claims.Player, Tick: n.host.Tick(), TickRate: n.config.TickRate, Catalog: n.catalogJSON,
-		Resume: l.secret, ResumeMillis: n.config.ResumeTime.Milliseconds(),
+		TimeoutMillis: n.config.Timeout.Milliseconds(), Resume: l.secret, ResumeMillis: n.config.ResumeTime.Milliseconds(),
 	})...)
 	if l.worker.Orders.Send(o); hook != nil {
 		hook(p)

@@ -42,6 +42,9 @@ func (n *Node) Step() error {
 		return ErrClosed
 	}
 	n.Receive()
+	if n.playback != nil && !n.closing {
+		n.playback.step(n.tickLength())
+	}
 	if n.hooks.tick != nil && !n.closing {
 		n.hooks.tick(n.tickLength())
 	}

@@ -160,7 +160,7 @@ type Event uint16
 // The events.
 const (
 	Rescoped  Event = 1 << iota // any connection may have to see it now, or no longer
-	Born                        // it is a new root
+	Placed                      // it is a new root, or has a new cull distance; shards learn that from the grid
 	Ended                       // see its Fate
 	Changed                     // a Motion or Discrete field of a root that was not Active
 	Detailed                    // a Detail field, or any field of a subobject

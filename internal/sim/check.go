@@ -7,11 +7,12 @@ import (
 	"slices"
 
 	"github.com/repnode/repnode/client"
+	"github.com/repnode/repnode/node/nodetest"
 	"github.com/repnode/repnode/schema"
 )
 
 // difference says how what a peer shows differs from the model's state, or returns "".
-func (p *peer) difference(got, want state) string {
+func difference(p *nodetest.Client, got, want state) string {
 	got.Skin, want.Skin, want.Ref = 0, 0, p.Resolve(want.Ref.ID())
 	if reflect.DeepEqual(&got, &want) {
 		return ""
@@ -62,7 +63,7 @@ func (p *peer) treeDifference(root *thing, shot *snapshot) string {
 		if !made && p.fussy {
 			continue
 		}
-		if text := p.difference(got, shot.shown(p.player, t)); text != "" {
+		if text := difference(p.Client, got, shot.shown(p.player, t)); text != "" {
 			return fmt.Sprintf("%v: %s", t.handle, text)
 		}
 	}
@@ -164,7 +165,7 @@ func (p *peer) starved(since uint64) string {
 	if p.doomed {
 		return ""
 	}
-	if p.player == nil {
+	if p.player == nil || p.dropped {
 		return "it has not joined"
 	}
 	for _, t := range p.sim.things {
@@ -213,7 +214,7 @@ func (p *peer) lag(t *thing, shot *snapshot) string {
 		return fmt.Sprintf("it lacks %v", t.handle)
 	case has && p.sighted[id] == nil && !p.unmade[id] && !p.unmade[t.top().handle.ID()]:
 		return fmt.Sprintf("it has not made %v", t.handle)
-	case has && p.difference(t.class.narrow(t.now), *shot.things[t].published) != "" && t.now.Ref.IsZero():
+	case has && difference(p.Client, t.class.narrow(t.now), *shot.things[t].published) != "" && t.now.Ref.IsZero():
 		return fmt.Sprintf("%v has not been polled", t.handle)
 	case has && t.root == nil:
 		return p.treeDifference(t, shot)
@@ -231,7 +232,7 @@ func (p *peer) unflushed(t *thing) string {
 		return ""
 	}
 	last := p.departed[t.handle.ID()]
-	if text := p.difference(last.state, shot.shown(p.player, t)); text != "" || last.why != t.why {
+	if text := difference(p.Client, last.state, shot.shown(p.player, t)); text != "" || last.why != t.why {
 		return fmt.Sprintf("flushed %v left as %q; %s", t.handle, last.why, text)
 	}
 	return ""

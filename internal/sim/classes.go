@@ -20,6 +20,7 @@ type class interface {
 	has(core.Handle) bool
 	setMood(core.Handle, schema.Condition)
 	setFilter(on bool)
+	watch(*client.Client) (get func(schema.Handle) (state, bool))
 	mirror(p *peer) (get func(schema.Handle) (state, bool))
 }
 
@@ -35,7 +36,7 @@ const cull = 90
 
 func (s *sim) registerClasses() {
 	for _, settings := range []core.Settings{
-		{Name: "Mover", Cull: cull},
+		{Name: "Mover", Cull: cull, Predicted: true},
 		{Name: "Pushed", Cull: 2 * cull, Push: true},
 		{Name: "Slow", Cull: cull, PollRate: 7},
 		{Name: "Loot", Cull: cull / 2, Dormant: true},
@@ -140,14 +141,22 @@ func (n spotlight) has(player core.PlayerID, h core.Handle) bool {
 var errFactory = errors.New("no such asset")
 
 func (c *typedClass[T]) mirror(p *peer) func(schema.Handle) (state, bool) {
-	mirrored, err := client.Mirror(p.Client.Client, client.Hooks[T]{
-		Name:    c.own.Name,
+	return c.hook(p.Client.Client, client.Hooks[T]{
 		Create:  func(h schema.Handle, v *T) (*T, error) { return v, p.create(h) },
 		Spawn:   func(h schema.Handle, v *T) { p.spawned(h, c.to(*v)) },
 		Change:  func(h schema.Handle, v, old *T, _ client.Fields) { p.changed(h, c.to(*v), c.to(*old)) },
 		Despawn: func(h schema.Handle, v *T, why client.Departure) { p.despawned(h, c.to(*v), why) },
 		Resolve: func(_ schema.Handle, v *T, target schema.Handle) { p.resolved(c.to(*v), target) },
 	})
+}
+
+func (c *typedClass[T]) watch(on *client.Client) func(schema.Handle) (state, bool) {
+	return c.hook(on, client.Hooks[T]{Interpolate: true})
+}
+
+func (c *typedClass[T]) hook(on *client.Client, hooks client.Hooks[T]) func(schema.Handle) (state, bool) {
+	hooks.Name = c.own.Name
+	mirrored, err := client.Mirror(on, hooks)
 	c.sim.must(err)
 	return func(h schema.Handle) (state, bool) {
 		if v := mirrored.Get(h); v != nil {

@@ -42,11 +42,19 @@ func (s *sim) link() nodetest.Link {
 	return link
 }
 
+func (s *sim) endOutages() {
+	for _, p := range s.peers {
+		if s.match.Now() >= p.outageEnd {
+			p.Deaf, p.Mute = false, false
+		}
+	}
+}
+
 func (s *sim) injectFaults() {
+	s.endOutages()
 	for _, p := range s.peers {
 		switch {
-		case s.match.Now() >= p.outageEnd && (p.Deaf || p.Mute):
-			p.Deaf, p.Mute = false, false
+		case p.dropped:
 		case s.faults.outages && p.Joined() && s.match.Now() > p.outageEnd+3*time.Second && s.oneIn(100):
 			p.Deaf, p.outageEnd = s.oneIn(2), s.match.Now()+time.Duration(s.random.IntN(2500))*time.Millisecond
 			p.Mute = !p.Deaf || s.oneIn(2)
@@ -63,12 +71,12 @@ func (s *sim) injectFaults() {
 	}
 }
 
-func (s *sim) stalled(shard int) bool { return s.world.Tick() < s.faults.stalledUntil[shard] }
+func (s *sim) stalled(shard int) bool { return s.world.Tick() < s.faults.stalledUntil[shard%3] }
 
 func (s *sim) heal() {
 	s.faults.worst = nodetest.Link{RoundTrip: 60 * time.Millisecond}
 	for _, p := range s.peers {
-		p.Link, p.Deaf, p.Mute = s.faults.worst, false, false
+		p.Link = s.faults.worst
 	}
 	for _, p := range s.players {
 		s.must(p.SetPaused(false))

@@ -70,7 +70,8 @@ func (t *thing) top() *thing {
 type player struct {
 	*node.Player
 	outlook
-	peer *peer // its newest connection
+	beatAt uint64
+	peer   *peer // its newest connection
 }
 
 type outlook struct {
@@ -191,8 +192,12 @@ func (shot *snapshot) near(v view, f *facts, r reach) bool {
 
 // shown returns the fields of a thing that a player is entitled to. The first-send field is left out.
 func (shot *snapshot) shown(p *player, t *thing) state {
+	return shot.shownTo(t, shot.owns(p, t), shot.players[p].replay)
+}
+
+func (shot *snapshot) shownTo(t *thing, owns, replay bool) state {
 	f := shot.things[t]
-	v, owns, replay := *f.published, shot.owns(p, t), shot.players[p].replay
+	v := *f.published
 	if v.Skin = 0; owns {
 		v.Hint = 0
 	} else {

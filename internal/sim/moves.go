@@ -6,6 +6,7 @@ import (
 
 	"github.com/repnode/repnode/client"
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/node/nodetest"
 	"github.com/repnode/repnode/schema"
 )
 
@@ -50,6 +51,9 @@ var allMoves = []move{
 	{"level report", 3, onPeer((*peer).reportLevel)},
 	{"join", 1, (*sim).connect},
 	{"leave", 1, (*sim).disconnect},
+	{"start inputs", 2, onPeer((*peer).startInputs)},
+	{"drop", 1, onPeer((*peer).drop)},
+	{"spectator", 1, (*sim).spectate},
 	{"stale handle", 3, (*sim).useStale},
 }
 
@@ -77,7 +81,7 @@ func onPlayer(do func(*sim, *player)) func(*sim) bool {
 
 func onPeer(do func(*peer)) func(*sim) bool {
 	return on(func(s *sim) []*peer { return s.peers }, func(_ *sim, p *peer) {
-		if p.Joined() && p.Err() == nil {
+		if p.Joined() && p.Err() == nil && !p.Resuming() {
 			do(p)
 		}
 	})
@@ -221,8 +225,25 @@ func (s *sim) useStale() bool {
 			s.fail(NoStale, "a call with %v, which is gone, gave %v", h, err)
 		}
 	}
+	// Another world's first object has the same id and index as this world's.
+	if foreign := s.elsewhere(); s.world.Alive(foreign) || !errors.Is(s.world.Destroy(foreign), core.ErrStale) {
+		s.fail(NoStale, "%v of another world was found", foreign)
+	}
 	if s.world.Alive(h) || t.class.has(h) || t.static != 0 && s.world.Static(t.static) == h {
 		s.fail(NoStale, "%v is gone, and was found", h)
 	}
 	return true
+}
+
+// elsewhere returns an object of a second world in the process.
+func (s *sim) elsewhere() core.Handle {
+	if s.foreign.IsZero() {
+		other, err := nodetest.New(nodetest.Config{})
+		s.must(err)
+		class, err := core.Register[state](other.World(), core.Settings{})
+		s.must(err)
+		s.foreign, err = class.Spawn(&state{})
+		s.must(err)
+	}
+	return s.foreign
 }

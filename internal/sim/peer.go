@@ -20,6 +20,8 @@ type peer struct {
 	player   *player // once the node has admitted it
 	joinedAt uint64
 	doomed   bool // it has cause to be disconnected
+	dropped  bool // it is cut off, and has yet to resume
+	inputs   *client.Inputs[beat]
 	fussy    bool // its factories put off and fail
 
 	get      map[class]func(schema.Handle) (state, bool)
@@ -54,12 +56,12 @@ func (s *sim) connect() bool {
 	}
 	s.serial++
 	p := &peer{
-		sim: s, name: fmt.Sprint("player ", s.serial), fussy: s.oneIn(4), meteredAt: s.match.Now(), allowance: 8 * 1200,
+		sim: s, name: fmt.Sprint("player ", s.serial), fussy: s.oneIn(4), meteredAt: s.match.Now(), allowance: burstBytes,
 		get: map[class]func(schema.Handle) (state, bool){}, sighted: map[uint64]*sighting{}, newest: map[uint64]uint64{},
 		unmade: map[uint64]bool{}, departed: map[uint64]departure{}, unreliable: map[uint32]bool{},
 	}
 	// A player can be taken over, but by one new connection at a time.
-	if old := pick(s, s.players); old != nil && s.oneIn(2) && !old.peer.doomed {
+	if old := pick(s, s.players); old != nil && s.oneIn(2) && !old.peer.doomed && !old.peer.dropped {
 		p.name, old.peer.doomed = old.Name, true
 		s.tally["takeover"]++
 	}
@@ -70,6 +72,7 @@ func (s *sim) connect() bool {
 		p.get[c] = c.mirror(p)
 	}
 	p.OnGone(p.toldGone)
+	p.OnResume(func() { p.dropped = false })
 	p.handleNotes()
 	s.peers = append(s.peers, p)
 	return true
@@ -77,7 +80,7 @@ func (s *sim) connect() bool {
 
 func (s *sim) disconnect() bool {
 	p := pick(s, s.peers)
-	if len(s.peers) < 2 || p.player == nil || p.doomed {
+	if len(s.peers) < 2 || p.player == nil || p.doomed || p.dropped {
 		return false
 	}
 	if p.doomed = true; s.oneIn(2) {
@@ -90,6 +93,10 @@ func (s *sim) disconnect() bool {
 
 func (s *sim) greetPlayers() {
 	attach := func(p *player) {
+		if p.peer != nil && p.peer.dropped {
+			p.peer.resumed()
+			return
+		}
 		i := slices.IndexFunc(s.peers, func(peer *peer) bool { return peer.name == p.Name && peer.player == nil })
 		if i < 0 { // its client gave up in the meantime
 			p.peer = &peer{doomed: true}
@@ -136,10 +143,13 @@ func (s *sim) checkPeers() {
 	}
 }
 
+// burstBytes is a packet too many of each kind of traffic, and a handshake.
+const burstBytes = 8 * 1200
+
 // checkRate holds what a connection costs to its byte rate, however little it answers.
 func (p *peer) checkRate() {
 	now, rate := p.sim.match.Now(), float64(p.sim.byteRate)
-	p.allowance = min(p.allowance+rate*(now-p.meteredAt).Seconds(), rate/4+8*1200) - float64(p.Offered-p.offered)
+	p.allowance = min(p.allowance+rate*(now-p.meteredAt).Seconds(), rate/4+burstBytes) - float64(p.Offered-p.offered)
 	if p.offered, p.meteredAt = p.Offered, now; p.allowance < 0 {
 		p.sim.fail(Isolated, "%s was sent %.0f bytes more than its rate allows", p.name, -p.allowance)
 	}

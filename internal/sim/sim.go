@@ -57,12 +57,14 @@ type sim struct {
 	world  *core.World
 
 	model
-	classes []class
-	notes   [3]func(to *node.Player, on core.Handle, now bool, n note) error
-	moves   []move
-	peers   []*peer
-	serial  uint32
-	pace    pace
+	classes   []class
+	notes     [3]func(to *node.Player, on core.Handle, now bool, n note) error
+	moves     []move
+	peers     []*peer
+	foreign   core.Handle
+	spectator *spectator
+	serial    uint32
+	pace      pace
 }
 
 // pace is how much the game does.
@@ -98,13 +100,16 @@ func Run(seed uint64, ticks int) (tally Tally, err error) {
 
 	s.pace = onlyMoving
 	since := s.world.Tick()
-	s.await(NeverStarves, func(p *peer) string { return p.starved(since) })
+	s.await(NeverStarves, func() string { return s.complaint(func(p *peer) string { return p.starved(since) }) })
 	if s.faults.stalls { // the last changes are in frames that a shard skips
 		s.faults.stalledUntil[0] = s.world.Tick() + 4
 		s.step(false)
 	}
 	s.pace = still
-	s.await(Converges, (*peer).divergence)
+	s.await(Converges, func() string { return s.complaint((*peer).divergence) })
+	if s.spectator != nil {
+		s.await(Converges, func() string { return s.spectator.divergence(s) })
+	}
 	return s.tally, nil
 }
 
@@ -112,7 +117,8 @@ func (s *sim) start() {
 	s.faults = pickFaults(s.random)
 	config := nodetest.Config{Seed: s.seed, Config: node.Config{
 		Shards: 1 + s.random.IntN(3), MaxBacklog: 64 << 20, ByteRate: pick(s, []int{16 << 10, 64 << 10, 1 << 20}),
-		YUp: s.oneIn(4), CheckWrites: s.oneIn(4), Timeout: 30 * time.Second, Logger: slog.New(slog.DiscardHandler),
+		YUp: s.oneIn(4), CheckWrites: s.oneIn(4), Timeout: pick(s, []time.Duration{9 * time.Second, 30 * time.Second}), ResumeTime: time.Minute,
+		Logger:  slog.New(slog.DiscardHandler),
 		OnFault: func(err error) { s.fail(Works, "the node reported %v", err) },
 	}}
 	// Just below where the wire's ticks and sequence numbers wrap, and the stamps in rows.
@@ -125,6 +131,7 @@ func (s *sim) start() {
 	s.match.OnTick(func(time.Duration) { s.play() })
 	s.registerClasses()
 	s.declareMessages()
+	s.handleBeats()
 	s.greetPlayers()
 	s.pickMoves()
 	for range 10 + s.random.IntN(120) {
@@ -146,25 +153,28 @@ func (s *sim) step(stall bool) {
 	s.checkPeers()
 }
 
-// await steps until no peer has a complaint.
-func (s *sim) await(g Guarantee, complaint func(*peer) string) {
+// await steps until there is no complaint.
+func (s *sim) await(g Guarantee, complaint func() string) {
 	for end := s.match.Now() + patience; ; {
 		for range 8 {
+			s.endOutages()
 			s.step(false)
 		}
-		worst := ""
-		for _, p := range s.peers {
-			if text := complaint(p); text != "" {
-				worst = p.name + ": " + text
-			}
-		}
-		if worst == "" {
+		if text := complaint(); text == "" {
 			return
-		}
-		if s.match.Now() > end {
-			s.fail(g, "%s", worst)
+		} else if s.match.Now() > end {
+			s.fail(g, "%s", text)
 		}
 	}
+}
+
+func (s *sim) complaint(of func(*peer) string) string {
+	for _, p := range s.peers {
+		if text := of(p); text != "" {
+			return p.name + ": " + text
+		}
+	}
+	return ""
 }
 
 func (s *sim) fail(g Guarantee, format string, args ...any) {

@@ -49,9 +49,10 @@ const (
 
 // Welcome is the first thing that a node says.
 type Welcome struct {
-	Player   string `json:"player"`
-	Tick     uint64 `json:"tick"`
-	TickRate int    `json:"tickRate"`
+	Player        string `json:"player"`
+	Tick          uint64 `json:"tick"`
+	TickRate      int    `json:"tickRate"`
+	TimeoutMillis int64  `json:"timeoutMillis"` // after which the node gives up on a silent client
 	// Resume is a token to come back with, for ResumeMillis after the connection has timed out.
 	Resume       string          `json:"resume,omitzero"`
 	ResumeMillis int64           `json:"resumeMillis,omitzero"`

@@ -47,6 +47,8 @@ type Client struct {
 	// A test may change these at any time.
 	Link       Link
 	Deaf, Mute bool // all is lost on the way to it; on the way from it
+	// Pace, if not zero, is how fast its own clock runs: 2 is a speed hack.
+	Pace float64
 	// OnFrame, if set, runs after each of its updates, as a game's drawing would.
 	OnFrame func()
 	// Offered is the bytes of all datagrams that the node has sent it, whether or not they arrived.
@@ -55,7 +57,7 @@ type Client struct {
 	manual   *client.Manual
 	addr     netip.AddrPort
 	up, down *Wire
-	born     time.Duration
+	own      time.Duration // by its own clock
 	ended    bool
 	now      time.Duration
 }
@@ -93,7 +95,7 @@ func (m *Match) Connect(player string, link Link) (*Client, error) {
 
 // ConnectWith is Connect with a join string of the test's own.
 func (m *Match) ConnectWith(join string, link Link) (*Client, error) {
-	c := &Client{Link: link, born: m.now, now: m.now}
+	c := &Client{Link: link, now: m.now}
 	var err error
 	if c.manual, err = client.NewManual(join, c.send); err != nil {
 		return nil, err
@@ -194,13 +196,17 @@ func (m *Match) toClients() {
 	m.now = start + tick
 }
 
+// advance moves the client on to a time, and returns that by its own clock.
+func (c *Client) advance(now time.Duration) time.Duration {
+	c.now, c.own = now, c.own+time.Duration(float64(now-c.now)*cmp.Or(c.Pace, 1))
+	return c.own
+}
+
 func (c *Client) update(now time.Duration) {
 	c.down.Deliver(now, func(at time.Duration, datagram []byte) {
-		c.now = max(c.now, at)
-		c.manual.Deliver(c.now-c.born, datagram)
+		c.manual.Deliver(c.advance(max(c.now, at)), datagram)
 	})
-	c.now = now
-	if c.ended = c.manual.Step(now-c.born) != nil; c.OnFrame != nil && !c.ended {
+	if c.ended = c.manual.Step(c.advance(now)) != nil; c.OnFrame != nil && !c.ended {
 		c.OnFrame()
 	}
 }
