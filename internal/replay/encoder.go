@@ -58,11 +58,11 @@ type root struct {
 // the fields for replays or those for live play.
 func NewEncoder(frames *frame.Reader, c *schema.Catalog, replay bool) *Encoder {
 	frames.Wake()
-	return &Encoder{
-		Messages: pool.NewPipe[Message](MessageRoom), frames: frames, catalog: c,
-		audience: schema.AudienceOf(false, replay).WithInitial(),
-	}
+	return &Encoder{Messages: pool.NewPipe[Message](MessageRoom), frames: frames, catalog: c, audience: audienceOf(replay)}
 }
+
+// audienceOf includes the changes of initial fields, since a viewer can first see an object at any tick.
+func audienceOf(replay bool) schema.Audience { return schema.AudienceOf(false, replay).WithInitial() }
 
 // ErrBehind is returned by an encoder that has missed some of the world's news.
 var ErrBehind = errors.New("it fell too far behind the game")
@@ -76,11 +76,13 @@ func (e *Encoder) Next() ([]byte, error) {
 	case f == nil || f.Tick == e.tick:
 		return nil, nil
 	case e.tick == 0:
+		e.tick = f.Tick - 1 // so that it has the last of what is flushed in this one
 		e.findAll(f)
 	case f.Forgotten > e.tick:
 		return nil, ErrBehind
 	default:
-		e.time += time.Duration(f.Tick-e.tick) * (time.Second / time.Duration(f.TickRate))
+		// A tick's rate says when the next one comes.
+		e.time += time.Duration(f.Tick-e.tick) * (time.Second / time.Duration(e.rate))
 		e.findChanged(f)
 	}
 	seen := e.tick
@@ -92,9 +94,7 @@ func (e *Encoder) Next() ([]byte, error) {
 	}
 	e.writeMessages(f)
 	for _, index := range e.ending {
-		e.op(opHide+slices.Index(fates[:], f.Object(index).Fate), e.roots.At(index).ID)
-		*e.roots.At(index) = root{}
-		e.present.Remove(index)
+		e.end(index, f.Object(index).Fate)
 	}
 	e.frames.Done(f.Tick, 0)
 	e.out = append(e.out, opEnd)
@@ -104,7 +104,7 @@ func (e *Encoder) Next() ([]byte, error) {
 func (e *Encoder) findAll(f *frame.Frame) {
 	for number, b := range f.Blocks {
 		for row := range b.Class.Rows {
-			if o, index := &b.Objects[row], uint32(64*number+row); o.ID != 0 && o.Root == index && o.Fate == frame.Alive {
+			if o, index := &b.Objects[row], uint32(64*number+row); o.ID != 0 && o.Root == index {
 				e.due.Add(index)
 			}
 		}
@@ -152,72 +152,92 @@ func public(f *frame.Frame, o *frame.Object) bool {
 		!slices.ContainsFunc(links.Groups, func(g uint32) bool { return !f.Groups[g].Includes && !f.Groups[g].Public })
 }
 
-// shows reports whether a root is in the recording. One that only others draw in is, if they are.
-func shows(f *frame.Frame, o *frame.Object) bool {
-	if o.Route == frame.Never || !public(f, o) {
-		return false
-	}
-	return o.Route != frame.Indirect ||
-		slices.ContainsFunc(o.Tied().Groups, func(g uint32) bool { return f.Groups[g].Includes && f.Groups[g].Public }) ||
-		slices.ContainsFunc(o.Tied().Parents, func(p frame.Dependency) bool { return shows(f, f.Object(p.Other)) })
+// shows reports whether a root is in the recording, by rules that have stood since a tick.
+func shows(f *frame.Frame, o *frame.Object, since uint64) bool {
+	return o.Rescoped <= since && o.Route != frame.Never && public(f, o) && (o.Route != frame.Indirect || drawnIn(f, o, since))
 }
+
+// drawnIn reports whether a public group or a parent in the recording brings a root in, wherever it is.
+func drawnIn(f *frame.Frame, o *frame.Object, since uint64) bool {
+	return slices.ContainsFunc(o.Tied().Groups, func(g uint32) bool { return f.Groups[g].Includes && f.Groups[g].Public }) ||
+		slices.ContainsFunc(o.Tied().Parents, func(p frame.Dependency) bool { return shows(f, f.Object(p.Other), since) })
+}
+
+// cutShort reports whether an object ended without its last state and messages.
+func cutShort(o *frame.Object) bool { return o.Fate == frame.Stopped || o.Fate == frame.Destroyed }
 
 func (e *Encoder) visit(f *frame.Frame, index uint32, seen uint64) {
 	o, r := f.Object(index), e.roots.At(index)
-	layout, row := f.Row(index)
-	show := shows(f, o) && (o.Fate == frame.Alive || o.Fate >= frame.Flushed && o.Ended > seen)
-	var cull float32
-	if p := layout.Position; p != nil && p.When == schema.Everyone && o.Route != frame.Always {
-		cull = o.Cull
-	}
 	switch {
-	case show && !r.shown:
-		*r = root{Object{ID: o.ID, Static: o.Static, Class: f.Class(index).Number, Cull: cull}, true}
-		e.present.Add(index)
-		e.spawn(&r.Object, row)
-	case show:
-		e.update(&r.Object, layout, row)
-		if cull != r.Cull {
-			r.Cull = cull
-			e.op(opPlace, o.ID)
-			e.numbers(uint64(math.Float32bits(cull)))
-		}
-	case r.shown && o.Fate == frame.Alive:
+	case cutShort(o) && public(f, o):
+	case shows(f, o, f.Tick) && (o.Fate == frame.Alive || o.Ended > seen):
+		e.show(f, index)
+	case r.shown:
 		e.op(opHide, o.ID)
 		*r = root{Object: Object{ID: o.ID}}
-	}
-	if show && len(r.Children)+len(o.Tied().Children) > 0 {
-		e.visitChildren(f, &r.Object, o.Tied().Children)
 	}
 	if o.Fate != frame.Alive && r.ID != 0 { // after the messages to it
 		e.ending = append(e.ending, index)
 	}
 }
 
-// visitChildren keeps the subobjects that are still in their order, and spawns the rest after them.
-func (e *Encoder) visitChildren(f *frame.Frame, r *Object, children []uint32) {
-	old, kept := r.Children, 0
+func (e *Encoder) show(f *frame.Frame, index uint32) {
+	o, r := f.Object(index), e.roots.At(index)
+	layout, row := f.Row(index)
+	var cull float32
+	if o.Route == frame.Near && layout.Position.When == schema.Everyone && !drawnIn(f, o, f.Tick) {
+		cull = o.Cull
+	}
+	if r.shown {
+		e.update(&r.Object, layout, row)
+	} else {
+		*r = root{Object{ID: o.ID, Static: o.Static, Class: f.Class(index).Number, Cull: cull}, true}
+		e.present.Add(index)
+		e.spawn(&r.Object, row)
+	}
+	if cull != r.Cull {
+		r.Cull = cull
+		e.op(opPlace, o.ID)
+		e.numbers(uint64(math.Float32bits(cull)))
+	}
+	e.showChildren(f, &r.Object, o.Tied().Children)
+}
+
+// showChildren merges a root's subobjects into those that were written. Both are in order of id.
+func (e *Encoder) showChildren(f *frame.Frame, r *Object, children []uint32) {
+	// The leavers go first, so that there are never more than a root can have.
+	rest := children
+	r.Children = slices.DeleteFunc(r.Children, func(child *Object) bool {
+		for len(rest) > 0 && f.Object(rest[0]).ID < child.ID {
+			rest = rest[1:]
+		}
+		leaves := len(rest) == 0 || f.Object(rest[0]).ID != child.ID || !public(f, f.Object(rest[0]))
+		if leaves {
+			e.op(opDestroy, child.ID)
+		}
+		return leaves
+	})
 	for _, index := range children {
 		o := f.Object(index)
-		if !public(f, o) {
-			continue
+		layout, row := f.Row(index)
+		if place, written := r.child(o.ID); written {
+			e.update(r.Children[place], layout, row)
+		} else if public(f, o) {
+			r.Children = slices.Insert(r.Children, place, &Object{ID: o.ID, Class: f.Class(index).Number, Root: r})
+			e.spawn(r.Children[place], row)
 		}
-		for len(old) > kept && old[kept].ID != o.ID {
-			e.op(opDestroy, old[kept].ID)
-			old = slices.Delete(old, kept, kept+1)
-		}
-		if layout, row := f.Row(index); kept < len(old) {
-			e.update(old[kept], layout, row)
-		} else {
-			old = append(old, &Object{ID: o.ID, Class: f.Class(index).Number, Root: r})
-			e.spawn(old[kept], row)
-		}
-		kept++
 	}
-	for _, child := range old[kept:] {
-		e.op(opDestroy, child.ID)
+}
+
+// end writes that a root has ended. How a hidden one did is not for the recording to know.
+func (e *Encoder) end(index uint32, fate frame.Fate) {
+	r := e.roots.At(index)
+	if !r.shown {
+		fate = frame.Stopped
 	}
-	r.Children = old[:kept]
+	e.op(opHide+slices.Index(fates[:], fate), r.ID)
+	*r = root{}
+	e.present.Remove(index)
 }
 
 // spawn writes an object whole, and keeps what it wrote as the object's Row.
@@ -276,8 +296,8 @@ func (e *Encoder) has(f *frame.Frame, m *Message) bool {
 	}
 	o := f.Object(index)
 	r := e.roots.At(o.Root)
-	return r.shown && max(o.Rescoped, f.Object(o.Root).Rescoped) <= m.Tick &&
-		(r.ID == o.ID || slices.ContainsFunc(r.Children, func(child *Object) bool { return child.ID == o.ID }))
+	_, isChild := r.child(o.ID)
+	return r.shown && (r.ID == o.ID || isChild) && !cutShort(o) && o.Rescoped <= m.Tick && shows(f, f.Object(o.Root), m.Tick)
 }
 
 // keyframe appends a tick that spawns all that has been written and has not ended.
@@ -293,6 +313,6 @@ func (e *Encoder) keyframe(b []byte) []byte {
 			}
 		}
 	}
-	b, e.out, e.audience = append(e.out, opEnd), out, audience
-	return b
+	b, e.out, e.audience = e.out, out, audience
+	return append(b, opEnd)
 }

@@ -41,7 +41,7 @@ func (c *census) Message(number int, _ uint64, _ schema.Rows) { c.messages[numbe
 func (f *File) Describe(w io.Writer) error {
 	c := &census{objects: make([]int, len(f.Catalog.Classes)), messages: make([]int, len(f.Catalog.Messages))}
 	s, ticks, most := NewState(f.Catalog, c), 0, 0
-	if err := f.Play(s, f.Duration, func() error { ticks, most = ticks+1, max(most, len(s.Objects)); return nil }); err != nil {
+	if err := f.playAll(s, func() error { ticks, most = ticks+1, max(most, len(s.Objects)); return nil }); err != nil {
 		return err
 	}
 	var text strings.Builder
@@ -120,7 +120,7 @@ func (f *File) WriteJSON(w io.Writer) error {
 	buffered := bufio.NewWriter(w)
 	d := &dumper{out: json.NewEncoder(buffered)}
 	d.state = NewState(f.Catalog, d)
-	return errors.Join(f.Play(d.state, f.Duration, func() error { return d.err }), buffered.Flush())
+	return errors.Join(f.playAll(d.state, func() error { return d.err }), buffered.Flush())
 }
 
 // tracer writes a row for each tick at which a placed root appears, changes or is last seen.
@@ -136,7 +136,9 @@ type tracer struct {
 func (t *tracer) Spawned(o *Object) { t.Changed(o) }
 
 func (t *tracer) Changed(o *Object) {
-	if o.Root == nil && o.Class != wire.GoneClass && t.state.catalog.Classes[o.Class].Position != nil {
+	// A position that is never recorded would pile its objects up at the origin.
+	p := t.state.catalog.Classes[o.Class].Position
+	if o.Root == nil && p != nil && (p.When == schema.Switch || audienceOf(true).Sees(p, o.Row)) {
 		t.due = append(t.due, o)
 	}
 }
@@ -184,7 +186,7 @@ func (t *tracer) row(o *Object, tick uint64) {
 func (f *File) WriteTrace(w io.Writer) error {
 	t := &tracer{out: csv.NewWriter(w), written: map[*Object]uint64{}}
 	t.state = NewState(f.Catalog, t)
-	err := errors.Join(t.out.Write([]string{"tick", "id", "x", "y", "z", "yaw", "health"}), f.Play(t.state, f.Duration, t.endTick))
+	err := errors.Join(t.out.Write([]string{"tick", "id", "x", "y", "z", "yaw", "health"}), f.playAll(t.state, t.endTick))
 	for _, o := range slices.SortedFunc(maps.Keys(t.written), func(a, b *Object) int { return cmp.Compare(a.ID, b.ID) }) {
 		t.Ended(o, frame.Stopped)
 	}

@@ -20,7 +20,21 @@ import (
 // Version is the version of the format that is written.
 const Version = 1
 
-const magic = "REPNODE\x1a"
+const (
+	magic        = "REPNODE\x1a"
+	preambleSize = len(magic) + 2*4
+)
+
+// preamble starts a file of any version. Its checksum tells a damaged version from a newer one.
+func preamble(version uint32) []byte {
+	return withSum(binary.LittleEndian.AppendUint32([]byte(magic), version), 0)
+}
+
+// withSum appends the checksum of some bytes, mixed with where in the file they belong, so that a block
+// that is missing, repeated or out of order shows.
+func withSum(b []byte, offset int64) []byte {
+	return binary.LittleEndian.AppendUint32(b, crc32.Checksum(b, castagnoli)^uint32(offset))
+}
 
 // Header is what a recording says of itself.
 type Header struct {
@@ -53,14 +67,15 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func (h blockHead) bytes() []byte {
+func (h blockHead) bytes(offset int64) []byte {
 	b, _ := binary.Append(nil, binary.LittleEndian, h) // it has a fixed size
-	return binary.LittleEndian.AppendUint32(b[:headSize-4], crc32.Checksum(b[:headSize-4], castagnoli))
+	return withSum(b[:headSize-4], offset)
 }
 
 // Writer writes a recording. It belongs to one goroutine.
 type Writer struct {
 	to                 io.Writer
+	offset             int64
 	ticks              []byte
 	time               time.Duration
 	flushedAt, keyedAt time.Duration
@@ -81,7 +96,7 @@ func NewWriter(to io.Writer, h Header) (*Writer, error) {
 	if w.deflater, err = flate.NewWriter(nil, flate.BestSpeed); err != nil {
 		return nil, err
 	}
-	if _, err = to.Write(binary.LittleEndian.AppendUint32([]byte(magic), Version)); err != nil {
+	if err = w.write(preamble(Version)); err != nil {
 		return nil, err
 	}
 	return w, w.block(headerBlock, header)
@@ -127,7 +142,13 @@ func (w *Writer) block(kind uint8, data []byte) error {
 		return err
 	}
 	block := w.packed.Bytes()
-	copy(block, blockHead{Kind: kind, Time: w.time, Size: uint32(len(block) - headSize), Sum: crc32.Checksum(block[headSize:], castagnoli)}.bytes())
-	_, err = w.to.Write(block)
+	head := blockHead{Kind: kind, Time: w.time, Size: uint32(len(block) - headSize), Sum: crc32.Checksum(block[headSize:], castagnoli)}
+	copy(block, head.bytes(w.offset))
+	return w.write(block)
+}
+
+func (w *Writer) write(b []byte) error {
+	n, err := w.to.Write(b)
+	w.offset += int64(n)
 	return err
 }

@@ -60,38 +60,69 @@ func (f *File) scan() error {
 		return err
 	}
 	f.Size, f.CutOff = info.Size(), true
-	start := make([]byte, len(magic)+4)
-	if _, err = f.file.ReadAt(start, 0); err != nil && !errors.Is(err, io.EOF) {
+	if err = f.readPreamble(); err != nil {
 		return err
-	} else if err != nil || string(start[:len(magic)]) != magic {
-		return errors.New("this is not a repnode recording")
 	}
-	if f.Version = int(binary.LittleEndian.Uint32(start[len(magic):])); f.Version != Version {
-		return fmt.Errorf("the recording is of format version %d, and this repnode reads up to version %d", f.Version, Version)
-	}
-	for offset := int64(len(start)); f.CutOff; {
+	for offset := int64(preambleSize); offset < f.Size; {
+		if !f.CutOff {
+			return damaged(offset, "it goes on after its end")
+		}
 		b, whole, err := f.check(offset)
 		if err != nil {
 			return err
 		} else if !whole {
 			break
 		}
-		switch offset += headSize + int64(b.Size); {
-		case (b.Kind == headerBlock) != (f.Catalog == nil):
-			return damaged(b.offset, "its header is out of place")
-		case b.Kind == headerBlock:
-			err = f.readHeader(b)
-		case b.Kind == endBlock:
-			f.CutOff = false
-		default:
-			f.blocks, f.Duration = append(f.blocks, b), b.Time
-		}
-		if err != nil {
+		if err = f.add(b); err != nil {
 			return err
 		}
+		offset += headSize + int64(b.Size)
 	}
 	if f.Catalog == nil {
-		return errors.New("the recording ends before its header does")
+		return errNoHeader
+	}
+	return nil
+}
+
+var errNoHeader = errors.New("the recording ends before its header does")
+
+func (f *File) readPreamble() error {
+	start := make([]byte, preambleSize)
+	n, err := f.file.ReadAt(start, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	version := binary.LittleEndian.Uint32(start[len(magic):])
+	want := preamble(version)
+	named, summed := string(start[:len(magic)]) == magic, bytes.Equal(start[len(magic):], want[len(magic):])
+	switch f.Version = int(version); {
+	case !named && !summed:
+		return errors.New("this is not a repnode recording")
+	case n < preambleSize:
+		return errNoHeader
+	case !named || !summed:
+		return damaged(0, "its start fails its checksum")
+	case version != Version:
+		return fmt.Errorf("the recording is of format version %d, and this repnode reads up to version %d", version, Version)
+	default:
+		return nil
+	}
+}
+
+func (f *File) add(b storedBlock) error {
+	switch {
+	case (b.Kind == headerBlock) != (f.Catalog == nil):
+		return damaged(b.offset, "its header is out of place")
+	case b.Time < f.Duration:
+		return damaged(b.offset, "its time goes back")
+	case b.Kind == headerBlock:
+		return f.readHeader(b)
+	case b.Kind == endBlock:
+		f.CutOff = false
+	case b.Kind == ticksBlock || b.Kind == keyBlock:
+		f.blocks, f.Duration = append(f.blocks, b), b.Time
+	default:
+		return damaged(b.offset, "a block is of no known kind")
 	}
 	return nil
 }
@@ -110,7 +141,7 @@ func (f *File) check(offset int64) (b storedBlock, whole bool, err error) {
 		return b, false, err
 	}
 	b.offset = offset
-	if _, err = binary.Decode(head, binary.LittleEndian, &b.blockHead); err != nil || !bytes.Equal(head, b.bytes()) {
+	if _, err = binary.Decode(head, binary.LittleEndian, &b.blockHead); err != nil || !bytes.Equal(head, b.bytes(offset)) {
 		return b, false, damaged(offset, "a block's head fails its checksum")
 	}
 	if offset+headSize+int64(b.Size) > f.Size {
@@ -186,4 +217,10 @@ func (f *File) Play(s *State, until time.Duration, after func() error) (err erro
 			}
 		}
 	}
+}
+
+// playAll is Play from the start to the end, for an empty State.
+func (f *File) playAll(s *State, after func() error) error {
+	f.next, f.ticks = 0, nil
+	return f.Play(s, f.Duration, after)
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -35,8 +36,13 @@ type Object struct {
 	Class      int
 	Cull       float32 // zero for one that is seen from anywhere
 	Row        schema.Rows
-	Root       *Object // nil for a root
-	Children   []*Object
+	Root       *Object   // nil for a root
+	Children   []*Object // in order of ID, which is the order in which the game made them
+}
+
+// child returns the place of a subobject among the Children, or the place that it would have.
+func (o *Object) child(id uint64) (place int, found bool) {
+	return slices.BinarySearchFunc(o.Children, id, func(child *Object, id uint64) int { return cmp.Compare(child.ID, id) })
 }
 
 // Listener hears what a State is told. The objects and rows are the State's.
@@ -44,7 +50,7 @@ type Listener interface {
 	Spawned(o *Object)
 	Changed(o *Object)
 	Placed(o *Object) // its Cull changed
-	// Ended is given Alive for an object that is only hidden. One that is hidden can still end, and
+	// Ended is given Alive for an object that is only hidden. One that is hidden can still be Stopped, and
 	// then has just its ID. A root takes its subobjects with it.
 	Ended(o *Object, fate frame.Fate)
 	Message(number int, on uint64, row schema.Rows)
@@ -82,6 +88,9 @@ const MaxID = 1 << 40
 func (s *State) Apply(ticks []byte) ([]byte, error) {
 	s.cursor = cursor{rest: ticks}
 	s.Time, s.Tick, s.TickRate = time.Duration(s.number()), s.number(), s.below(1<<10)
+	if s.Time < 0 || s.TickRate == 0 {
+		s.fail()
+	}
 	var id uint64
 	for op := s.below(opTearOff + 1); op != opEnd; op = s.below(opTearOff + 1) {
 		s.room = 4 * s.catalog.MaxObjectBytes
@@ -107,9 +116,11 @@ func (s *State) operate(op int, id uint64) {
 	switch o := s.Objects[id]; {
 	case op == opMessage:
 		s.message(id)
-	case op >= opHide:
+	case id == 0 || o != nil && o.Root != nil && op != opUpdate && op != opDestroy:
+		s.fail()
+	case op == opStop || op >= opHide && o != nil:
 		s.end(id, fates[op-opHide])
-	case (o == nil) != (op == opSpawn) || id == 0:
+	case (o == nil) != (op == opSpawn):
 		s.fail()
 	case op == opSpawn:
 		s.spawn(id)
@@ -133,11 +144,13 @@ func (s *State) cull(o *Object) float32 {
 func (s *State) spawn(id uint64) {
 	o := &Object{ID: id, Class: s.below(len(s.catalog.Classes)), Static: s.number()}
 	if root := s.number(); root != 0 {
-		if o.Root = s.Objects[root]; o.Root == nil || o.Root.Root != nil || len(o.Root.Children) == wire.MaxSubobjects {
+		if o.Root = s.Objects[root]; o.Root == nil || o.Root.Root != nil || len(o.Root.Children) == wire.MaxSubobjects ||
+			o.Static != 0 || o.Class == wire.GoneClass || o.Root.Class == wire.GoneClass {
 			s.fail()
 			return
 		}
-		o.Root.Children = append(o.Root.Children, o)
+		place, _ := o.Root.child(id)
+		o.Root.Children = slices.Insert(o.Root.Children, place, o)
 	}
 	layout := s.catalog.Classes[o.Class]
 	o.Cull, o.Row, s.Objects[id] = s.cull(o), layout.NewRows(1), o
