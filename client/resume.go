@@ -15,12 +15,12 @@ import (
 func (c *Client) OnResume(resumed func()) { c.onResume = resumed }
 
 // Resuming reports whether the connection has timed out and the client is trying to come back.
-func (c *Client) Resuming() bool { return c.resumeBy != 0 }
+func (c *Client) Resuming() bool { return c.resumeBy != 0 && !c.closed }
 
 // timeOut starts the connection again if the node may still have the player, and otherwise ends it.
 func (c *Client) timeOut(reason *Reason) {
 	if c.resumeBy == 0 && c.welcome.Resume != "" && c.reason == nil {
-		c.resumeBy = c.now + time.Duration(c.welcome.ResumeMillis)*time.Millisecond + Timeout
+		c.resumeBy = c.now + time.Duration(c.welcome.ResumeMillis)*time.Millisecond + max(Timeout, c.nodeTimeout())
 	}
 	join := c.link.join
 	join.Token = c.welcome.Resume

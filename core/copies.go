@@ -1,7 +1,9 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/internal/wire"
@@ -11,9 +13,9 @@ import (
 // These calls fill a world with copies of another's objects, for playback. Such a world has no Go
 // types, and nothing else spawns in it.
 
-// AddLayouts gives an empty world the classes of another.
-func (h *Host) AddLayouts(layouts []*schema.Layout) error {
-	h.replays = true
+// AddLayouts gives an empty world the classes of another, and a new limit on its objects.
+func (h *Host) AddLayouts(layouts []*schema.Layout, maxObjects int) error {
+	h.replays, h.config.MaxObjects = true, maxObjects
 	for _, l := range layouts[wire.GoneClass+1:] {
 		if _, err := h.addClass(&schema.Binding{Layout: l}, Settings{Route: Always, Push: true}); err != nil {
 			return fmt.Errorf("class %q: %w", l.Name, err)
@@ -31,8 +33,8 @@ func (h *Host) SpawnCopy(id uint64, class int, static uint64, root Handle) (hand
 			handle = h.draft.Handle(h.spawn(c, nil))
 			err = h.SetRoute(handle, Always)
 		}
-	} else {
-		handle, err = c.spawnIn(root, nil)
+	} else if handle, err = c.spawnIn(root, nil); err == nil {
+		h.sortChildren(root)
 	}
 	if err != nil {
 		return handle, err
@@ -46,6 +48,14 @@ func (h *Host) SpawnCopy(id uint64, class int, static uint64, root Handle) (hand
 		}
 	}
 	return handle, nil
+}
+
+// sortChildren puts a subobject that was hidden for a while back in its place.
+func (h *Host) sortChildren(root Handle) {
+	index, _ := h.lookUp(root)
+	slices.SortFunc(h.draft.EditLinks(index).Children, func(a, b uint32) int {
+		return cmp.Compare(h.draft.Object(a).ID, h.draft.Object(b).ID)
+	})
 }
 
 // SetCopy sets the fields of a copy. It adds shift to each id in them.

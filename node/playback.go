@@ -18,6 +18,7 @@ type Playback struct {
 	speed    float64
 	target   time.Duration // of a seek, or negative
 	rest     int           // ticks until the next seek
+	started  bool          // the tick at the position has been shown to someone
 }
 
 // MaxSpeed is the fastest that a recording can be played.
@@ -27,9 +28,9 @@ const MaxSpeed = 64
 // everything again.
 const seekRest = 8
 
-// Play makes a new node, which has no classes, messages or callbacks, play a recording from its start
-// once the first viewer has joined. It stays at the last tick when it reaches the end. The node's
-// MaxObjects must be enough for it.
+// Play makes a new node, which has no classes, messages or OnJoin, play a recording from its start
+// once the first viewer has joined. It waits while nobody watches, and stays at the last tick when it
+// reaches the end. The node takes the recording's tick rate, and can hold MostObjects.
 func (n *Node) Play(path string) (*Playback, error) {
 	if n.catalogJSON != nil || n.host.Classes() > 1 || len(n.handlers) > 0 {
 		return nil, errors.New("only a node that has no classes, messages or ticks can play a recording")
@@ -46,7 +47,7 @@ func (n *Node) Play(path string) (*Playback, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
-	n.playback, n.hooks.tick, n.hooks.control = p, p.step, p.control
+	n.playback, n.hooks.control = p, p.control
 	return p, nil
 }
 
@@ -55,6 +56,9 @@ func (p *Playback) Length() time.Duration { return p.file.Duration }
 
 // Position returns how far into the recording the node is.
 func (p *Playback) Position() time.Duration { return p.position }
+
+// Speed returns how many seconds of the recording are played in a second.
+func (p *Playback) Speed() float64 { return p.speed }
 
 // Seek goes to a time in the recording, or to its nearer end. To clients every object leaves scope, and
 // those of that time come in under new handles.
@@ -84,15 +88,21 @@ func (p *Playback) step(dt time.Duration) {
 	if p.rest--; p.target >= 0 && p.rest <= 0 {
 		p.seek()
 	}
-	if len(p.node.byPlayer) == 0 {
+	if len(p.node.byPlayer) == 0 || p.err != nil {
 		return
 	}
+	if p.started {
+		p.position = min(p.position+time.Duration(float64(dt)*p.speed), p.Length())
+	}
+	p.started = true
 	p.note(p.file.Play(p.state, p.position, nil))
-	p.position = min(p.position+time.Duration(float64(dt)*p.speed), p.Length())
+	if rate := p.state.TickRate; rate != 0 { // it has had a tick
+		p.follow(rate)
+	}
 }
 
 func (p *Playback) seek() {
-	p.position, p.target, p.rest = p.target, -1, seekRest
+	p.position, p.target, p.rest, p.started = p.target, -1, seekRest, false
 	if p.shift >= 1<<54-replay.MaxID { // what an id on the wire holds
 		p.note(errors.New("the replay has been sought too many times; start it again"))
 		return
@@ -102,6 +112,6 @@ func (p *Playback) seek() {
 		p.note(p.file.Play(next, p.position, nil))
 	}
 	if p.err == nil {
-		p.replace(next)
+		p.replace(next, p.shift+replay.MaxID)
 	}
 }

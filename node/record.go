@@ -57,8 +57,8 @@ func (f *feed) next() ([]byte, error) {
 type Recording struct {
 	node   *Node
 	to     io.WriteCloser
-	feed   *feed // nil until the first tick, as are those below
-	wake   chan struct{}
+	feed   *feed
+	wake   chan struct{} // nil until its first tick is published, as are those below
 	paced  chan struct{} // on a Manual node, whose ticks wait for the recording
 	done   chan struct{}
 	err    error // once done is closed
@@ -84,15 +84,16 @@ func (f synced) Close() error { return errors.Join(f.Sync(), f.File.Close()) }
 
 // RecordTo is Record to any writer, which it closes at the end.
 func (n *Node) RecordTo(w io.WriteCloser) *Recording {
-	r := &Recording{node: n, to: w}
+	r := &Recording{node: n, to: w, feed: n.addFeed(true)}
 	n.recordings = append(n.recordings, r)
 	return r
 }
 
-// start begins to read frames. The tick that is being made is the first that it can get.
+// start begins to read frames, from the newest.
 func (r *Recording) start() {
 	n := r.node
-	r.feed, r.wake, r.done = n.addFeed(true), make(chan struct{}, 1), make(chan struct{})
+	n.freeze()
+	r.wake, r.done = make(chan struct{}, 1), make(chan struct{})
 	if !n.live {
 		r.paced = make(chan struct{})
 	}
@@ -142,8 +143,8 @@ func (r *Recording) take(w *replay.Writer) error {
 // wakeRecordings has each recording take the tick that was just published.
 func (n *Node) wakeRecordings() {
 	for _, r := range n.recordings {
-		if r.feed == nil {
-			continue
+		if r.wake == nil {
+			r.start()
 		}
 		if signal(r.wake); r.paced != nil {
 			select {
@@ -154,12 +155,10 @@ func (n *Node) wakeRecordings() {
 	}
 }
 
-// tendRecordings starts those that are new, and lets go of those that have failed.
+// tendRecordings lets go of those that have failed.
 func (n *Node) tendRecordings() {
 	for _, r := range slices.Backward(n.recordings) {
-		if r.feed == nil {
-			r.start()
-		} else if err := r.Err(); err != nil {
+		if r.Err() != nil {
 			n.config.Logger.Error("the recording has stopped", "error", r.Close())
 		}
 	}
@@ -180,8 +179,7 @@ func (r *Recording) Err() error {
 // Close ends the recording at the last tick that was published, and waits until it is on disk.
 func (r *Recording) Close() error {
 	if n := r.node; !r.closed {
-		if r.closed = true; r.feed == nil {
-			n.freeze()
+		if r.closed = true; r.wake == nil {
 			r.start()
 		}
 		close(r.wake)

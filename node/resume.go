@@ -63,7 +63,10 @@ func (l *link) isAway() bool { return l.awayUntil != 0 && l.reason.Cause == Time
 // dismissAway ends the wait for players who were kicked meanwhile or have not come back in time.
 func (n *Node) dismissAway() {
 	for _, l := range n.away {
-		if !l.isAway() || n.closing || n.now() >= l.awayUntil {
+		if n.closing && l.isAway() {
+			l.reason = n.closeReason
+		}
+		if !l.isAway() || n.now() >= l.awayUntil {
 			n.dismiss(l, l.reason)
 		}
 	}

@@ -54,40 +54,54 @@ type gallery struct {
 }
 
 func (n *Node) admitSpectator(session *secure.Session, claims Claims, delay time.Duration) {
-	i := slices.IndexFunc(n.galleries, func(g *gallery) bool { return g.delay == delay })
-	if i < 0 {
-		if err := n.addGallery(delay); err != nil {
-			n.refuse(session, &Reason{Cause: wire.Refused, Text: err.Error()})
-			return
-		}
-		i = len(n.galleries) - 1
+	if g, err := n.galleryFor(delay); err != nil {
+		n.refuse(session, &Reason{Cause: wire.Refused, Text: err.Error()})
+	} else {
+		g.node.seat(session, claims)
 	}
-	n.galleries[i].node.seat(session, claims)
 }
 
-func (n *Node) addGallery(delay time.Duration) error {
-	if len(n.galleries) == MaxDelays {
-		return fmt.Errorf("the node has spectators with MaxDelays (%d) other delays", MaxDelays)
+// galleryFor keeps empty galleries going while it can, so that one who comes back need not wait out the
+// delay again.
+func (n *Node) galleryFor(delay time.Duration) (*gallery, error) {
+	if i := slices.IndexFunc(n.galleries, func(g *gallery) bool { return g.delay == delay }); i >= 0 {
+		return n.galleries[i], nil
 	}
+	if len(n.galleries) < MaxDelays {
+		return n.addGallery(delay)
+	}
+	i := slices.IndexFunc(n.galleries, func(g *gallery) bool { return g.err == nil && !g.node.connected() })
+	if i < 0 {
+		return nil, fmt.Errorf("the node has spectators with MaxDelays (%d) other delays", MaxDelays)
+	}
+	// What it shows may be too new for this delay, so it starts again from nothing.
+	g := n.galleries[i]
+	n.removeFeed(g.feed)
+	g.feed, g.delay, g.ticks = n.addFeed(false), delay, pool.Queue[[]byte]{}
+	g.replace(replay.NewState(&n.catalog, nil), 0)
+	return g, nil
+}
+
+func (n *Node) addGallery(delay time.Duration) (*gallery, error) {
 	config := n.config
 	config.Keys, config.ResumeTime, config.CheckWrites = &n.keys, 0, false
 	inner, err := newNode(config, n.host.Tick(), n.clock, n.now)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	inner.router, inner.tally, inner.inner = n.router, n.tally, true
 	catalog, err := schema.ParseCatalog(n.catalogJSON)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	g := &gallery{delay: delay}
 	if g.stage, err = newStage(inner, catalog, false); err != nil {
-		return err
+		return nil, err
 	}
 	inner.freeze()
 	n.addShard(inner)
 	g.feed, n.galleries = n.addFeed(false), append(n.galleries, g)
-	return nil
+	return g, nil
 }
 
 // step takes the tick that the match has just published, and shows the one that has waited long enough.
@@ -107,8 +121,6 @@ func (g *gallery) step(tickRate int) {
 			g.note(err)
 		}
 	}
-	if tickRate != g.node.TickRate() {
-		g.note(g.node.SetTickRate(tickRate))
-	}
+	g.follow(tickRate)
 	g.note(g.node.Step())
 }

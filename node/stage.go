@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/repnode/repnode/core"
@@ -19,20 +20,23 @@ import (
 type stage struct {
 	node   *Node
 	state  *replay.State
-	hidden map[uint64]bool // roots that may come back, and so keep their ids
-	shift  uint64          // added to each id, so that no id is used twice when the replay goes back
+	hidden map[uint64]int // the classes of roots that may come back, and so keep their ids
+	whole  *core.Group    // the roots that have a cull distance; open for those who have not asked for a view
+	shift  uint64         // added to each id, so that no id is used twice when the replay goes back
 	err    error
 
 	poller  schema.Poller
 	encoder wire.Encoder
 }
 
-// wholeWorld is the view of someone who has not asked for one.
-var wholeWorld = core.View{Range: 1000}
-
 // newStage gives an empty node the classes and messages of a catalog.
 func newStage(n *Node, c *schema.Catalog, forReplay bool) (*stage, error) {
-	if err := n.host.AddLayouts(c.Classes); err != nil {
+	// A copy takes a tick's new objects before it lets go of the old, so the match's limit is too low.
+	if err := n.host.AddLayouts(c.Classes, MostObjects); err != nil {
+		return nil, err
+	}
+	whole, err := n.host.NewInclusionGroup("the whole world")
+	if err != nil {
 		return nil, err
 	}
 	// A game's client sends what it always does, and nobody listens.
@@ -40,19 +44,27 @@ func newStage(n *Node, c *schema.Catalog, forReplay bool) (*stage, error) {
 	for _, m := range c.Messages {
 		n.handlers = append(n.handlers, handler{m.Delivery, func(*Player, core.Handle) bool { return true }})
 	}
-	s := &stage{node: n, hidden: map[uint64]bool{}}
-	s.state = replay.NewState(c, s)
-	seat := func(p *Player) { s.note(errors.Join(p.SetViews(wholeWorld), p.SetReplay(forReplay))) }
+	s := &stage{node: n, hidden: map[uint64]int{}, whole: whole}
+	s.state = replay.NewState(c, copier{s})
+	seat := func(p *Player) { s.note(errors.Join(p.SetViews(), whole.Open(p), p.SetReplay(forReplay))) }
 	n.hooks.join, n.hooks.rejoin, n.hooks.control = seat, seat, s.control
 	return s, nil
 }
 
 func (s *stage) note(err error) { s.err = cmp.Or(s.err, err) }
 
+// follow makes the node tick at a rate. Its clients are told only of a change.
+func (s *stage) follow(tickRate int) {
+	if tickRate != s.node.TickRate() {
+		s.note(s.node.SetTickRate(tickRate))
+	}
+}
+
 func (s *stage) control(p *Player, kind wire.Control, note wire.Note) {
 	var v core.View
-	if _, err := fmt.Sscan(note.Text, &v.At.X, &v.At.Y, &v.At.Z, &v.Range); kind == wire.ViewControl && err == nil {
-		_ = p.SetViews(v) // a view that makes no sense leaves the last one
+	_, err := fmt.Sscan(note.Text, &v.At.X, &v.At.Y, &v.At.Z, &v.Range)
+	if kind == wire.ViewControl && err == nil && p.SetViews(v) == nil { // one that makes no sense leaves the last
+		s.note(s.whole.Close(p))
 	}
 }
 
@@ -63,8 +75,13 @@ func (s *stage) handle(id uint64) core.Handle {
 	return s.node.host.Resolve(id + s.shift)
 }
 
-func (s *stage) Spawned(o *replay.Object) {
-	if !s.hidden[o.ID] {
+// copier is a stage as a replay.Listener. It keeps those methods out of what Playback exports.
+type copier struct{ *stage }
+
+func (s copier) Spawned(o *replay.Object) {
+	if class, hidden := s.hidden[o.ID]; hidden && (class != o.Class || o.Root != nil) {
+		s.note(fmt.Errorf("%w: object %d comes back as another", replay.ErrDamaged, o.ID))
+	} else if !hidden {
 		var root core.Handle
 		if o.Root != nil {
 			root = s.handle(o.Root.ID)
@@ -78,17 +95,21 @@ func (s *stage) Spawned(o *replay.Object) {
 	}
 }
 
-func (s *stage) Changed(o *replay.Object) { s.node.host.SetCopy(s.handle(o.ID), o.Row, s.shift) }
-
-func (s *stage) Placed(o *replay.Object) {
-	if w, h := s.node.host, s.handle(o.ID); o.Cull == 0 || o.Class == wire.GoneClass {
-		s.note(w.SetRoute(h, core.Always))
-	} else {
-		s.note(errors.Join(w.SetRoute(h, core.Near), w.SetCull(h, o.Cull)))
+func (s copier) Changed(o *replay.Object) {
+	if s.err == nil { // or the copy may not be of the object's class
+		s.node.host.SetCopy(s.handle(o.ID), o.Row, s.shift)
 	}
 }
 
-func (s *stage) Ended(o *replay.Object, fate frame.Fate) {
+func (s copier) Placed(o *replay.Object) {
+	if w, h := s.node.host, s.handle(o.ID); o.Cull == 0 || o.Class == wire.GoneClass {
+		s.note(w.SetRoute(h, core.Always))
+	} else {
+		s.note(errors.Join(w.SetRoute(h, core.Near), w.SetCull(h, o.Cull), s.whole.Add(h)))
+	}
+}
+
+func (s copier) Ended(o *replay.Object, fate frame.Fate) {
 	if fate != frame.Alive {
 		delete(s.hidden, o.ID)
 		s.node.host.EndCopy(s.handle(o.ID), fate)
@@ -97,11 +118,11 @@ func (s *stage) Ended(o *replay.Object, fate frame.Fate) {
 	for _, child := range o.Children {
 		s.Ended(child, frame.Destroyed)
 	}
-	s.hidden[o.ID] = true
+	s.hidden[o.ID] = o.Class
 	s.note(s.node.host.SetRoute(s.handle(o.ID), core.Never))
 }
 
-func (s *stage) Message(number int, on uint64, from schema.Rows) {
+func (s copier) Message(number int, on uint64, from schema.Rows) {
 	m, h := &s.node.catalog.Messages[number], s.handle(on)
 	row := m.NewRows(1)
 	s.poller.Copy(m.Layout, row, from, s.shift)
@@ -113,20 +134,20 @@ func (s *stage) Message(number int, on uint64, from schema.Rows) {
 	}
 }
 
-// replace ends every object and spawns those of another state, under new ids.
-func (s *stage) replace(next *replay.State) {
-	for id := range s.hidden {
+// replace ends every object and spawns those of another state, with a shift added to their ids.
+func (s *stage) replace(next *replay.State, shift uint64) {
+	for _, id := range slices.Sorted(maps.Keys(s.hidden)) {
 		s.node.host.EndCopy(s.handle(id), frame.Stopped)
 	}
 	for _, o := range roots(s.state) {
 		s.node.host.EndCopy(s.handle(o.ID), frame.Stopped)
 	}
 	clear(s.hidden)
-	s.shift, s.state, next.Listener = s.shift+replay.MaxID, next, s
+	s.shift, s.state, next.Listener = shift, next, copier{s}
 	for _, o := range roots(next) {
-		s.Spawned(o)
+		next.Listener.Spawned(o)
 		for _, child := range o.Children {
-			s.Spawned(child)
+			next.Listener.Spawned(child)
 		}
 	}
 }
