@@ -161,3 +161,25 @@ func TestParentWaitsForAHugeDependentThatGoesBeforeIt(t *testing.T) {
 	g.until("the parent arrives", func() bool { return ada.has(parent) })
 	require.True(t, ada.has(huge))
 }
+
+func TestGroupOpenedAfterATearOffShowsItsSubobject(t *testing.T) {
+	g := newGame(t)
+	scores, err := core.Register[Score](g.world, core.Settings{})
+	g.ok(err)
+	root, err := scores.Spawn(&Score{})
+	g.ok(err)
+	secret := &Score{}
+	child, err := scores.SpawnIn(root, secret)
+	group := g.group(g.world.NewExclusionGroup("secret"))
+	g.ok(err, group.Add(child))
+	p, last := g.join("ada", perfect), map[uint64]int32{}
+	_, err = client.Mirror(p.Client.Client, client.Hooks[Score]{
+		Despawn: func(h schema.Handle, s *Score, _ client.Departure) { last[h.ID()] = s.Points },
+	})
+	g.ok(err)
+	p.sees(root)
+	secret.Points = 7
+	g.ok(g.world.TearOff(root), group.Open(p.seat))
+	p.sees()
+	require.Equal(t, map[uint64]int32{root.ID(): 0, child.ID(): 7}, last)
+}

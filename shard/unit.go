@@ -79,6 +79,9 @@ func (s *Shard) flushEndings() {
 		}
 		// This unit says all that is still on its way.
 		c.restart(slot)
+		if c.openAt > s.seen { // its subobjects have left their groups, so followGroups missed them
+			c.reissue(slot)
+		}
 		c.dropUnits(slot)
 		c.startUnit(slot)
 		c.unlink(slot)
