@@ -19,7 +19,8 @@ type Watcher struct {
 	areasTill float64
 	moving    []asm.Watch // sorted by page, as resting is
 	resting   []asm.Watch
-	rests     []rest // for each of resting
+	rests     []rest    // for each of resting
+	tills     []float32 // for each too: nothing happens in it before the eye has travelled this far
 	doubts    bool
 	areas     []area // by layer
 }
@@ -27,11 +28,10 @@ type Watcher struct {
 // rest is what spares a resting page its next scans. Between the two surfaces an object keeps its
 // state, so only one of them matters to it, once the watcher knows which.
 type rest struct {
-	till         float32 // nothing happens before the eye has travelled this far
-	held, unheld uint32  // entries that may be so
+	held, unheld uint32 // entries that may be so
 }
 
-var unknown = rest{-1, allFree, allFree}
+var unknown = rest{allFree, allFree}
 
 // area is the cells of one layer that the eye can reach.
 type area struct {
@@ -100,15 +100,15 @@ func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
 	if w.doubts || s.restingAt > w.seen {
 		for i := range w.resting {
 			if w.doubts || s.changed[w.resting[i].Page] > w.seen {
-				w.rests[i] = unknown
+				w.rests[i], w.tills[i] = unknown, -1
 			}
 		}
 		w.doubts = false
 	}
 	// They are scanned in one call, so that their cache misses overlap.
 	due, n, travelled := pool.Resize(found.due, len(w.rests)), 0, float32(w.travelled)
-	for i := range w.rests {
-		if due[n] = int32(i); w.rests[i].till <= travelled {
+	for i, till := range w.tills {
+		if due[n] = int32(i); till <= travelled {
 			n++
 		}
 	}
@@ -125,7 +125,7 @@ func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
 		}
 		r.held, r.unheld = r.held&watch.Outer|watch.Inner, r.unheld&^watch.Inner|^watch.Outer
 		slack := float64(asm.Slack(&s.spheres[watch.Page], &w.eye, r.unheld, r.held))
-		w.resting[due[j]], r.till = watch, float32(w.travelled+slack*(1-rounding)-margin)
+		w.resting[due[j]], w.tills[due[j]] = watch, float32(w.travelled+slack*(1-rounding)-margin)
 	}
 }
 
@@ -180,6 +180,7 @@ func (w *Watcher) rewatch(s *Snapshot, found *Finds) {
 	w.moving = carryOver(s, w.moving, found.moving, found)
 	w.resting = carryOver(s, w.resting, found.resting, found)
 	w.rests, w.doubts = pool.Resize(w.rests, cap(w.resting))[:len(w.resting)], true
+	w.tills = pool.Resize(w.tills, cap(w.resting))[:len(w.resting)]
 }
 
 func (s *Snapshot) appendPages(watches []asm.Watch, layer int32, a area) []asm.Watch {

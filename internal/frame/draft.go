@@ -11,7 +11,7 @@ type Draft struct {
 	Frame
 	Exchange Exchange
 
-	frames []*Frame // at most two more than there are shards
+	frames []*Frame // at most one more than there are readers
 }
 
 // stale is what a frame lacks of the draft; in the draft, what changed at this tick.
@@ -96,10 +96,12 @@ func (d *Draft) Copy() *Frame {
 	return f
 }
 
-// spare returns the free frame that is least out of date.
+// spare returns the free frame that is least out of date. That is nearly always the newest, so it is
+// withdrawn first: one frame takes half the cache and half the copying of two.
 func (d *Draft) spare() (best *Frame) {
+	d.Exchange.newest.Store(nil)
 	for _, f := range d.frames {
-		if (best == nil || f.Tick > best.Tick) && !d.Exchange.inUse(f) {
+		if (best == nil || f.Tick > best.Tick) && !d.Exchange.pinned(f) {
 			best = f
 		}
 	}

@@ -45,7 +45,8 @@ func (r *Reader) Sleep() {
 // Wake undoes Sleep. The shard then misses no news after the next frame that it pins.
 func (r *Reader) Wake() { r.seen.CompareAndSwap(asleep, 0) }
 
-// Pin returns the newest frame, or nil if there is none yet, and holds it still until Unpin.
+// Pin returns the newest frame, and holds it still until Unpin. It returns nil while the owner is
+// making the next, at the end of which readers are woken.
 func (r *Reader) Pin() *Frame {
 	for {
 		f := r.exchange.newest.Load()
@@ -75,11 +76,6 @@ func (x *Exchange) Demand() (seen uint64, ages uint8) {
 	return seen, ages
 }
 
-func (x *Exchange) inUse(f *Frame) bool {
-	for _, r := range x.readers {
-		if r.pinned.Load() == f {
-			return true
-		}
-	}
-	return f == x.newest.Load()
+func (x *Exchange) pinned(f *Frame) bool {
+	return slices.ContainsFunc(x.readers, func(r *Reader) bool { return r.pinned.Load() == f })
 }
