@@ -70,6 +70,9 @@ func (p *Part) setText(text string) (changed bool) {
 // resize sets the length of a collection, and reports whether that changed it.
 func (p *Poller) resize(part *Part, elem *Layout, n int) (changed bool) {
 	was := part.Len
+	if n == was {
+		return false
+	}
 	part.Resize(elem, n)
 	// A client may still have an older element in a new one's place, so even zeros are news.
 	for i := was; i < n; i++ {
@@ -77,7 +80,7 @@ func (p *Poller) resize(part *Part, elem *Layout, n int) (changed bool) {
 			part.Elems.Words[i*elem.Words+elem.Fields[f].Stamp] = p.Stamp
 		}
 	}
-	return n != was
+	return true
 }
 
 func (p *Poller) pollElements(m *member, part *Part, first unsafe.Pointer, n int, size uintptr) bool {

@@ -111,8 +111,10 @@ func (s *Shard) prefetchAcks() {
 	s.fetch()
 	s.eachAcked(func(_ *conn, p *packet, e *entry) {
 		s.wantMasks(e.word)
-		if e.tracked != 0 {
-			want(s, &e.word.past[p.tick%wire.History])
+		if e.tracked != 0 { // learn goes from there, and the next tick on from the newest
+			for _, tick := range [...]uint64{p.tick, s.seen + 1} {
+				want(s, &e.word.past[tick%wire.History])
+			}
 		}
 		for bit := range bitarray.Bits(e.records) {
 			want(s, &e.word.slots[bit])

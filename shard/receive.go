@@ -23,6 +23,7 @@ type arrival struct {
 	conn     *conn
 	plain    []byte
 	datagram *secure.Datagram
+	ack      wire.Ack
 }
 
 // inbox counts a client's messages against its quota.
@@ -70,18 +71,28 @@ func (s *Shard) receive() {
 
 func (s *Shard) readArrivals() {
 	s.config.Tally.Add(perf.PacketsIn, len(s.arrivals))
+	for i := range s.arrivals {
+		a := &s.arrivals[i]
+		if a.conn.heardAt = s.now; !a.conn.read(a.plain, &a.ack) {
+			a.conn.reject()
+		}
+		s.Datagrams.Release(a.datagram)
+	}
 	s.stopwatch.Lap(perf.Receive)
 	s.prefetchAcks()
 	for _, a := range s.arrivals {
-		if a.conn.heardAt = s.now; !a.conn.read(a.plain) {
-			s.config.Tally.Add(perf.Malformed, 1)
-			a.conn.abort(&wire.Reason{Cause: wire.Incompatible, Text: "the client sent a malformed packet"})
+		if a.conn.state <= draining && !a.conn.acknowledge(a.ack) {
+			a.conn.reject()
 		}
-		s.Datagrams.Release(a.datagram)
 	}
 	clear(s.arrivals)
 	s.arrivals = s.arrivals[:0]
 	s.stopwatch.Lap(perf.Write)
+}
+
+func (c *conn) reject() {
+	c.shard.config.Tally.Add(perf.Malformed, 1)
+	c.abort(&wire.Reason{Cause: wire.Incompatible, Text: "the client sent a malformed packet"})
 }
 
 func (s *Shard) decrypt(d *secure.Datagram) arrival {
@@ -99,17 +110,17 @@ func (s *Shard) decrypt(d *secure.Datagram) arrival {
 		s.outgoing = append(s.outgoing, secure.Datagram{Path: d.Path, Data: reply})
 		s.transmit()
 	}
-	return arrival{c, plain, d}
+	return arrival{conn: c, plain: plain, datagram: d}
 }
 
-// read takes in a packet from the client, and reports whether it was well formed.
-func (c *conn) read(plain []byte) bool {
+// read takes in all of a client's packet but its ack, and reports whether it was well formed.
+func (c *conn) read(plain []byte, ack *wire.Ack) bool {
 	if len(plain) == 0 { // a keep-alive
 		return true
 	}
 	d := &c.shard.decoder
 	d.Reader = wire.NewReader(plain)
-	if ack := wire.ReadAck(&d.Reader); d.Failed() || c.state <= draining && !c.acknowledge(ack) {
+	if *ack = wire.ReadAck(&d.Reader); d.Failed() {
 		return false
 	}
 	section := d.Section()

@@ -13,14 +13,21 @@ import (
 
 // Delta picks the fields of a row that a client lacks. A whole row is a delta from zero.
 type Delta struct {
-	audience schema.Audience
 	now, age uint32
-	whole    bool
-	discrete bool // only the fields with that role
+	audience schema.Audience
+	mode     mode
 }
 
+type mode uint8
+
+const (
+	sinceMode mode = iota
+	wholeMode
+	tailMode // as sinceMode, for Discrete fields only
+)
+
 // Whole picks the fields that the audience sees and that are not zero.
-func Whole(a schema.Audience) Delta { return Delta{audience: a.WithInitial(), whole: true} }
+func Whole(a schema.Audience) Delta { return Delta{audience: a.WithInitial(), mode: wholeMode} }
 
 // Public is the audience of a message, which has no conditions.
 var Public = schema.AudienceOf(false, false)
@@ -31,15 +38,15 @@ func Since(base, now uint64, a schema.Audience) Delta {
 	return Delta{audience: a, now: uint32(now), age: uint32(min(now-base, math.MaxUint32))}
 }
 
-func (d *Delta) picks(f *schema.Field, row *schema.Rows) bool {
-	return (d.whole || d.now-row.Words[f.Stamp] < d.age) && d.admits(f, row)
+func (d Delta) picks(f *schema.Field, row *schema.Rows) bool {
+	return (d.mode == wholeMode || d.now-row.Words[f.Stamp] < d.age) && d.admits(f, row)
 }
 
-func (d *Delta) admits(f *schema.Field, row *schema.Rows) bool {
-	if d.discrete {
+func (d Delta) admits(f *schema.Field, row *schema.Rows) bool {
+	if d.mode == tailMode {
 		return f.Role == schema.Discrete
 	}
-	return d.audience.Sees(f, *row) && (!d.whole || !f.IsZero(*row))
+	return d.audience.Sees(f, *row) && (d.mode != wholeMode || !f.IsZero(*row))
 }
 
 // Any reports whether the delta picks a field of the row.

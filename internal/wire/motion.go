@@ -109,7 +109,7 @@ const DiscreteFlag asm.Code = 1 << 8
 
 // DiscreteTail writes the Discrete fields that changed in the last age ticks.
 func (e *Encoder) DiscreteTail(l *schema.Layout, row schema.Rows, now, age uint64) {
-	e.Fields(l, row, Delta{now: uint32(now), age: uint32(age), discrete: true})
+	e.Fields(l, row, Delta{now: uint32(now), age: uint32(age), mode: tailMode})
 }
 
 // AsCode returns what the encoder holds as a code, adding it to aside if it is long. It returns
