@@ -121,6 +121,21 @@ func TestScanAndSlackOnAKnownPage(t *testing.T) {
 	})
 }
 
+func TestAtMost(t *testing.T) {
+	eachKernel(t, func(t *testing.T, r *rand.Rand) {
+		values := guarded[float32](t, 64)
+		for n := range 65 {
+			var want uint64
+			for i := range values {
+				if values[i] = float32(r.IntN(5) - 1); i < n && values[i] <= 1 {
+					want |= 1 << i
+				}
+			}
+			require.Equal(t, want, AtMost(values[:n], 1))
+		}
+	})
+}
+
 func randomMotion(r *rand.Rand, lanes int, noise func() int32) *Motion {
 	m := &Motion{Age: 1 + r.Int32N(28), Lead: r.Uint32N(2)}
 	for range lanes {

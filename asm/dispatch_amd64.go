@@ -93,3 +93,14 @@ func probe(set []uint64, indices *[64]uint32, rows uint64) uint64 {
 		return probeGo(set, indices, rows)
 	}
 }
+
+func atMost(values *[64]float32, limit float32) uint64 {
+	switch active {
+	case AVX512:
+		return atMostAVX512(values, limit)
+	case AVX2:
+		return atMostAVX2(values, limit)
+	default:
+		return atMostGo(values, limit)
+	}
+}

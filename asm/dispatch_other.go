@@ -23,3 +23,5 @@ func encodeMotion(codes *[64]Code, m *Motion, rows uint64) { encodeMotionGo(code
 func probe(set []uint64, indices *[64]uint32, rows uint64) uint64 { return probeGo(set, indices, rows) }
 
 func prefetch([]unsafe.Pointer) {}
+
+func atMost(values *[64]float32, limit float32) uint64 { return atMostGo(values, limit) }

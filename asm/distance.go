@@ -88,3 +88,16 @@ func bit(b bool) uint32 {
 	}
 	return 0
 }
+
+// AtMost returns a bit for each of the first 64 values that is not above the limit. The slice must have
+// capacity for 64, whatever its length.
+func AtMost(values []float32, limit float32) uint64 {
+	return atMost((*[64]float32)(values[:64]), limit) & (1<<min(len(values), 64) - 1)
+}
+
+func atMostGo(values *[64]float32, limit float32) (mask uint64) {
+	for i := 63; i >= 0; i-- {
+		mask = mask<<1 | uint64(bit(values[i] <= limit))
+	}
+	return mask
+}

@@ -48,3 +48,9 @@ func probeAVX2(set []uint64, indices *[64]uint32, rows uint64) uint64
 
 //go:noescape
 func prefetch(addresses []unsafe.Pointer)
+
+//go:noescape
+func atMostAVX512(values *[64]float32, limit float32) uint64
+
+//go:noescape
+func atMostAVX2(values *[64]float32, limit float32) uint64

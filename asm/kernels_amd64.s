@@ -284,6 +284,41 @@ DATA bitToSign<>+56(SB)/4, $0x00000011
 DATA bitToSign<>+60(SB)/4, $0x00000010
 GLOBL bitToSign<>(SB), RODATA|NOPTR, $64
 
+// func atMostAVX512(values *byte, limit float32) uint64
+// Requires: AVX, AVX512F, SSE
+TEXT ·atMostAVX512(SB), NOSPLIT, $0-24
+	MOVQ         values+0(FP), AX
+	MOVSS        limit+8(FP), X0
+	VBROADCASTSS X0, Z0
+	XORQ         CX, CX
+	VMOVAPS      Z0, Z1
+	VMOVUPS      (AX), Z2
+	VCMPPS       $0x02, Z1, Z2, K1
+	KMOVW        K1, DX
+	SHLQ         $0x00, DX
+	ORQ          DX, CX
+	VMOVAPS      Z0, Z1
+	VMOVUPS      64(AX), Z2
+	VCMPPS       $0x02, Z1, Z2, K1
+	KMOVW        K1, DX
+	SHLQ         $0x10, DX
+	ORQ          DX, CX
+	VMOVAPS      Z0, Z1
+	VMOVUPS      128(AX), Z2
+	VCMPPS       $0x02, Z1, Z2, K1
+	KMOVW        K1, DX
+	SHLQ         $0x20, DX
+	ORQ          DX, CX
+	VMOVAPS      Z0, Z0
+	VMOVUPS      192(AX), Z1
+	VCMPPS       $0x02, Z0, Z1, K1
+	KMOVW        K1, AX
+	SHLQ         $0x30, AX
+	ORQ          AX, CX
+	MOVQ         CX, ret+16(FP)
+	VZEROUPPER
+	RET
+
 // func encodeMotionAVX512(codes *byte, m *byte, rows uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·encodeMotionAVX512(SB), NOSPLIT, $0-24
@@ -786,6 +821,65 @@ TEXT ·slackAVX2(SB), NOSPLIT, $0-28
 	VPMINUD      X0, X5, X5
 	VZEROUPPER
 	MOVSS        X5, ret+24(FP)
+	RET
+
+// func atMostAVX2(values *byte, limit float32) uint64
+// Requires: AVX, AVX2, SSE
+TEXT ·atMostAVX2(SB), NOSPLIT, $0-24
+	MOVQ         values+0(FP), AX
+	MOVSS        limit+8(FP), X0
+	VBROADCASTSS X0, Y0
+	XORQ         CX, CX
+	VMOVAPS      Y0, Y1
+	VMOVUPS      (AX), Y2
+	VCMPPS       $0x02, Y1, Y2, Y1
+	VMOVMSKPS    Y1, DX
+	SHLQ         $0x00, DX
+	ORQ          DX, CX
+	VMOVAPS      Y0, Y1
+	VMOVUPS      32(AX), Y2
+	VCMPPS       $0x02, Y1, Y2, Y1
+	VMOVMSKPS    Y1, DX
+	SHLQ         $0x08, DX
+	ORQ          DX, CX
+	VMOVAPS      Y0, Y1
+	VMOVUPS      64(AX), Y2
+	VCMPPS       $0x02, Y1, Y2, Y1
+	VMOVMSKPS    Y1, DX
+	SHLQ         $0x10, DX
+	ORQ          DX, CX
+	VMOVAPS      Y0, Y1
+	VMOVUPS      96(AX), Y2
+	VCMPPS       $0x02, Y1, Y2, Y1
+	VMOVMSKPS    Y1, DX
+	SHLQ         $0x18, DX
+	ORQ          DX, CX
+	VMOVAPS      Y0, Y1
+	VMOVUPS      128(AX), Y2
+	VCMPPS       $0x02, Y1, Y2, Y1
+	VMOVMSKPS    Y1, DX
+	SHLQ         $0x20, DX
+	ORQ          DX, CX
+	VMOVAPS      Y0, Y1
+	VMOVUPS      160(AX), Y2
+	VCMPPS       $0x02, Y1, Y2, Y1
+	VMOVMSKPS    Y1, DX
+	SHLQ         $0x28, DX
+	ORQ          DX, CX
+	VMOVAPS      Y0, Y1
+	VMOVUPS      192(AX), Y2
+	VCMPPS       $0x02, Y1, Y2, Y1
+	VMOVMSKPS    Y1, DX
+	SHLQ         $0x30, DX
+	ORQ          DX, CX
+	VMOVAPS      Y0, Y0
+	VMOVUPS      224(AX), Y1
+	VCMPPS       $0x02, Y0, Y1, Y0
+	VMOVMSKPS    Y0, AX
+	SHLQ         $0x38, AX
+	ORQ          AX, CX
+	MOVQ         CX, ret+16(FP)
+	VZEROUPPER
 	RET
 
 // func encodeMotionAVX2(codes *byte, m *byte, rows uint64)

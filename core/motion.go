@@ -74,7 +74,9 @@ func (c *coder) encode(w *World, codes *frame.Codes, ages uint8) {
 			codes.ByAge[age] = make([]asm.Code, 2*n)
 		}
 	}
+	c.aside = codes.Aside
 	c.aside.Reset()
+	c.aside.Bits(0, 0) // takes its first buffer now, not at some rare long code
 	for number, active := range d.Active.Words() {
 		b, rows := w.blocks[number], d.Blocks[number].Rows
 		b.record(d.Tick, rows.Words, active)
@@ -86,7 +88,7 @@ func (c *coder) encode(w *World, codes *frame.Codes, ages uint8) {
 			b.class.motion.offer(b.history, changed, d.Tick, ages)
 		}
 	}
-	codes.Aside = append(codes.Aside[:0], c.aside.Bytes()...)
+	codes.Aside = c.aside
 }
 
 // growTails brings the tails up to an older age. Most rows have no change in the ticks that this adds.

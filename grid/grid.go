@@ -48,7 +48,9 @@ const allFree = 1<<asm.PageSize - 1
 // New returns an empty grid whose first snapshot is of the given tick. The ground is the X-Y plane,
 // or the X-Z plane if yUp.
 func New(tick uint64, yUp bool) *Grid {
-	return &Grid{draft: Snapshot{tick: tick, yUp: yUp, buckets: make([]uint32, bucketsPerSide*bucketsPerSide)}}
+	g := &Grid{draft: Snapshot{tick: tick, yUp: yUp, buckets: make([]uint32, bucketsPerSide*bucketsPerSide)}}
+	g.emptied.Reserve(256)
+	return g
 }
 
 // Add puts an object in the grid. One that is resting costs watchers next to nothing while it does
@@ -193,6 +195,7 @@ func (g *Grid) unusedPage() uint32 {
 	d := &g.draft
 	d.spheres, d.pages, d.changed = append(d.spheres, empty), append(d.pages, page{}), append(d.changed, 0)
 	g.bounds, g.free, g.emptyAt = append(g.bounds, bounds{}), append(g.free, allFree), append(g.emptyAt, 0)
+	g.closed = slices.Grow(g.closed, len(d.pages))
 	d.staleSpheres.Grow(len(d.pages)/64 + 1)
 	return uint32(len(d.pages) - 1)
 }

@@ -99,9 +99,10 @@ func (v *view) look(r *rand.Rand, s *Snapshot, at Point, things []thing) {
 		v.eye.Inner = 0.5 + 3*r.Float32()
 		v.eye.Outer = 1.1 * v.eye.Inner
 	case 1:
-		v.Stop(s, &found)
+		v.Stop(&found)
 	}
 	v.Look(s, v.eye, &found)
+	found.Resolve(s)
 	for _, i := range found.Objects {
 		if v.scope[i] = v.reaches(things[i], v.scope[i]); !v.scope[i] {
 			delete(v.scope, i)

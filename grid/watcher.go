@@ -47,17 +47,32 @@ func (a area) has(c cell) bool {
 // Finds collects what watchers find. It is scratch space for one goroutine.
 type Finds struct {
 	// Objects has each object whose cull distance times the eye's Inner was entered, or times its
-	// Outer was left, and some more; an object may be there twice.
+	// Outer was left, and some more; an object may be there twice. A caller can add its own.
 	Objects []uint32
 
+	entries         []int32 // where Objects still has an entry's number in place of its object
 	moving, resting []asm.Watch
 	due             []int32
 }
 
-func (f *Finds) add(s *Snapshot, page, entries uint32) {
+// NewFinds returns a Finds with room for what a tick usually brings.
+func NewFinds() Finds {
+	const room = 1024
+	return Finds{make([]uint32, 0, room), make([]int32, 0, room), make([]asm.Watch, 0, room), make([]asm.Watch, 0, room), make([]int32, 0, room)}
+}
+
+func (f *Finds) add(page, entries uint32) {
 	for entry := range bitarray.Bits(uint64(entries)) {
-		f.Objects = append(f.Objects, s.pages[page].objects[entry%asm.PageSize])
+		f.entries, f.Objects = append(f.entries, int32(len(f.Objects))), append(f.Objects, page*asm.PageSize+uint32(entry))
 	}
+}
+
+// Resolve makes Objects fit to read. Looking them all up in one go overlaps the cache misses.
+func (f *Finds) Resolve(s *Snapshot) {
+	for _, i := range f.entries {
+		f.Objects[i] = s.pages[f.Objects[i]/asm.PageSize].objects[f.Objects[i]%asm.PageSize]
+	}
+	f.entries = f.entries[:0]
 }
 
 // Look moves the eye and adds to found.
@@ -75,7 +90,7 @@ func (w *Watcher) Look(s *Snapshot, eye asm.Eye, found *Finds) {
 	}
 	if asm.Scan(s.spheres, w.moving, &w.eye) {
 		for _, watch := range w.moving {
-			found.add(s, watch.Page, watch.Crossed)
+			found.add(watch.Page, watch.Crossed)
 		}
 	}
 	if len(w.resting) > 0 {
@@ -106,14 +121,14 @@ func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
 		w.doubts = false
 	}
 	// They are scanned in one call, so that their cache misses overlap.
-	due, n, travelled := pool.Resize(found.due, len(w.rests)), 0, float32(w.travelled)
-	for i, till := range w.tills {
-		if due[n] = int32(i); till <= travelled {
-			n++
+	due, travelled := found.due[:0], float32(w.travelled)
+	for first := 0; first < len(w.tills); first += 64 {
+		for i := range bitarray.Bits(asm.AtMost(w.tills[first:], travelled)) {
+			due = append(due, int32(first+i))
 		}
 	}
-	found.due, found.resting = due, pool.Resize(found.resting, n)
-	for j, i := range due[:n] {
+	found.due, found.resting = due, pool.Resize(found.resting, len(due))
+	for j, i := range due {
 		found.resting[j] = w.resting[i]
 	}
 	asm.Scan(s.spheres, found.resting, &w.eye)
@@ -121,7 +136,7 @@ func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
 	for j, watch := range found.resting {
 		r := &w.rests[due[j]]
 		if crossed := watch.Crossed & (watch.Inner&r.unheld | r.held&^watch.Outer); crossed != 0 {
-			found.add(s, watch.Page, crossed)
+			found.add(watch.Page, crossed)
 		}
 		r.held, r.unheld = r.held&watch.Outer|watch.Inner, r.unheld&^watch.Inner|^watch.Outer
 		slack := float64(asm.Slack(&s.spheres[watch.Page], &w.eye, r.unheld, r.held))
@@ -177,10 +192,10 @@ func (w *Watcher) rewatch(s *Snapshot, found *Finds) {
 			found.moving = s.appendPages(found.moving, int32(i), a)
 		}
 	}
-	w.moving = carryOver(s, w.moving, found.moving, found)
-	w.resting = carryOver(s, w.resting, found.resting, found)
+	w.moving = carryOver(w.moving, found.moving, found)
+	w.resting = carryOver(w.resting, found.resting, found)
 	w.rests, w.doubts = pool.Resize(w.rests, cap(w.resting))[:len(w.resting)], true
-	w.tills = pool.Resize(w.tills, cap(w.resting))[:len(w.resting)]
+	w.tills = pool.Resize(w.tills, cap(w.resting)+64)[:len(w.resting)]
 }
 
 func (s *Snapshot) appendPages(watches []asm.Watch, layer int32, a area) []asm.Watch {
@@ -198,7 +213,7 @@ func (s *Snapshot) appendPages(watches []asm.Watch, layer int32, a area) []asm.W
 }
 
 // carryOver returns next in old's memory, with the masks of the pages that are in both.
-func carryOver(s *Snapshot, old, next []asm.Watch, found *Finds) []asm.Watch {
+func carryOver(old, next []asm.Watch, found *Finds) []asm.Watch {
 	slices.SortFunc(next, func(a, b asm.Watch) int { return cmp.Compare(a.Page, b.Page) })
 	i := 0
 	for _, watch := range old {
@@ -208,7 +223,7 @@ func carryOver(s *Snapshot, old, next []asm.Watch, found *Finds) []asm.Watch {
 		if i < len(next) && next[i].Page == watch.Page {
 			next[i] = watch
 		} else {
-			found.add(s, watch.Page, watch.Outer)
+			found.add(watch.Page, watch.Outer)
 		}
 	}
 	if len(next) > cap(old) { // with room to spare, so that a steady state allocates nothing
@@ -218,6 +233,6 @@ func carryOver(s *Snapshot, old, next []asm.Watch, found *Finds) []asm.Watch {
 }
 
 // Stop ends the view, and adds all that it held to found.
-func (w *Watcher) Stop(s *Snapshot, found *Finds) {
-	*w = Watcher{moving: carryOver(s, w.moving, nil, found), resting: carryOver(s, w.resting, nil, found)}
+func (w *Watcher) Stop(found *Finds) {
+	*w = Watcher{moving: carryOver(w.moving, nil, found), resting: carryOver(w.resting, nil, found)}
 }

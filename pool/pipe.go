@@ -22,6 +22,15 @@ func NewPipe[T any](capacity int) *Pipe[T] {
 	}
 }
 
+// Stock allocates values ahead of need. The producer calls it.
+func (p *Pipe[T]) Stock(n int, prepare func(*T)) {
+	for range n {
+		v := new(T)
+		prepare(v)
+		p.idle = append(p.idle, v)
+	}
+}
+
 // Take gives the producer a value to fill and Send, still holding its last contents. It returns nil
 // if that would leave less than reserve places free.
 func (p *Pipe[T]) Take(reserve int) *T {

@@ -73,6 +73,7 @@ func (c *conn) find() bool {
 
 // decide has each finder consider its nominations.
 func (s *Shard) decide() {
+	s.finds.Resolve(s.frame.Grid)
 	s.batch, s.finds.Objects = s.finds.Objects, s.batch[:0]
 	s.prefetchFinds()
 	start := 0
@@ -118,7 +119,7 @@ func (c *conn) considerFinds() {
 func (c *conn) followViewer(v *frame.Viewer) {
 	s := c.shard
 	for len(c.views) > len(v.Views) {
-		c.views[len(c.views)-1].watcher.Stop(s.frame.Grid, &s.finds)
+		c.views[len(c.views)-1].watcher.Stop(&s.finds)
 		c.views = c.views[:len(c.views)-1]
 	}
 	for i, from := range v.Views {

@@ -101,7 +101,10 @@ const IdleInterval = 50 * time.Millisecond
 
 // New returns a shard with no connections.
 func New(config Config) *Shard {
-	return &Shard{
+	const room = 1024 // so that scratch space does not allocate each time that a tick sets a record
+	s := &Shard{
+		finds: grid.NewFinds(), batch: make([]uint32, 0, room), finders: make([]finder, 0, room), lines: make([]unsafe.Pointer, 0, 4*room),
+		touched: make([]*word, 0, room), plan: make([]*word, 0, room), visited: make([]*slot, 0, room), arrivals: make([]arrival, 0, room),
 		Datagrams: pool.NewPipe[secure.Datagram](datagramRoom),
 		Orders:    pool.NewPipe[Order](OrderRoom + 2*config.MaxConnections),
 		Events:    pool.NewPipe[Event]((messagesPerTick+runsPerTick)*config.MaxConnections + 2*eventReserve),
@@ -110,6 +113,9 @@ func New(config Config) *Shard {
 		byLink:    map[Link]*conn{},
 		rows:      map[*schema.Layout]schema.Rows{},
 	}
+	s.Datagrams.Stock(room/4, func(d *secure.Datagram) { d.Data = make([]byte, 0, 128) })
+	s.Events.Stock(room/16, func(*Event) {})
+	return s
 }
 
 // Idle reports whether the shard needs no step until it is sent an order.

@@ -161,7 +161,7 @@ func (c *conn) writeMotion(w *word, slots uint64) {
 			p.Codes(picked[:n])
 		} else {
 			for _, code := range picked[:n] {
-				p.Code(code, codes.Aside)
+				p.Code(code, &codes.Aside)
 			}
 		}
 		c.sent(w, sent, 0)

@@ -122,3 +122,19 @@ func (v isa) slack() {
 	Store(least.AsX(), ReturnIndex(0))
 	RET()
 }
+
+func (v isa) valuesAtMost() {
+	v.begin("atMost", "func(values *byte, limit float32) uint64")
+	values, limit, mask := pointer("values"), v.vec(), GP64()
+	VBROADCASTSS(Load(Param("limit"), XMM()), limit)
+	XORQ(mask, mask)
+	for first := 0; first < 64; first += v.lanes() {
+		spare := v.vec()
+		VMOVAPS(limit, spare)
+		hits := v.atMost(v.load(values.Offset(4*first)), spare)
+		SHLQ(U8(first), hits)
+		ORQ(hits, mask)
+	}
+	Store(mask, ReturnIndex(0))
+	v.end()
+}

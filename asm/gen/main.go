@@ -20,6 +20,7 @@ func main() {
 		v.firstNonZero()
 		v.scan()
 		v.slack()
+		v.valuesAtMost()
 		v.encodeMotion()
 		v.probe()
 	}
@@ -134,7 +135,7 @@ func (v isa) signs(x VecVirtual) GPVirtual {
 	return out
 }
 
-// atMost returns a bit for each float of a that is not above its fellow in b.
+// atMost returns a bit for each float of a that is not above its fellow in b, which it may overwrite.
 func (v isa) atMost(a, b VecVirtual) GPVirtual {
 	const lessOrEqual = 2
 	if !v.wide() {

@@ -175,7 +175,7 @@ type Codes struct {
 	Ages   uint8                         // which elements of wire.Ages there are codes for
 	ByAge  [len(wire.Ages)][]asm.Code    // by index; zero where there is none
 	Orders [][len(wire.Ages)]wire.Orders // by class
-	Aside  []byte
+	Aside  wire.Writer                   // the long codes
 }
 
 // View is a point that a player sees from.

@@ -96,9 +96,9 @@ func (w *Writer) Codes(codes []asm.Code) {
 }
 
 // Code writes any code. Aside is where the long ones are.
-func (w *Writer) Code(code asm.Code, aside []byte) {
+func (w *Writer) Code(code asm.Code, aside *Writer) {
 	if IsLong(code) {
-		w.Append(aside[code>>24:], CodeBits(code))
+		w.Append(aside.buf[code>>24:], CodeBits(code))
 	} else {
 		w.Bits(code>>8, uint(uint8(code)))
 	}
@@ -160,7 +160,7 @@ func (e *Encoder) Join(a, b asm.Code, aside *Writer) asm.Code {
 		return a + (b>>8<<(8+n) | m)
 	}
 	e.Start(0)
-	e.Code(a, aside.buf)
-	e.Code(b, aside.buf)
+	e.Code(a, aside)
+	e.Code(b, aside)
 	return e.AsCode(aside)
 }
