@@ -25,3 +25,5 @@ func probe(set []uint64, indices *[64]uint32, rows uint64) uint64 { return probe
 func prefetch([]unsafe.Pointer) {}
 
 func atMost(values *[64]float32, limit float32) uint64 { return atMostGo(values, limit) }
+
+func prefetchRun(unsafe.Pointer, int) {}

@@ -54,3 +54,6 @@ func atMostAVX512(values *[64]float32, limit float32) uint64
 
 //go:noescape
 func atMostAVX2(values *[64]float32, limit float32) uint64
+
+//go:noescape
+func prefetchRun(start unsafe.Pointer, bytes int)

@@ -1035,3 +1035,16 @@ next:
 
 done:
 	RET
+
+// func prefetchRun(start *byte, bytes int)
+// Requires: MMX+
+TEXT ·prefetchRun(SB), NOSPLIT, $0-16
+	MOVQ start+0(FP), AX
+	MOVQ bytes+8(FP), CX
+
+next:
+	PREFETCHT0 (AX)
+	ADDQ       $0x00000040, AX
+	SUBQ       $0x40, CX
+	JG         next
+	RET

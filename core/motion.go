@@ -22,6 +22,19 @@ func (h *history) at(tick uint64) []asm.Column {
 	return h.columns[int(tick%wire.History)*lanes:][:lanes]
 }
 
+// prefetch asks for what this tick will write, and what coding these ages will read.
+func (h *history) prefetch(tick uint64, ages uint8) {
+	if h == nil {
+		return
+	}
+	asm.PrefetchAll(h.at(tick))
+	asm.PrefetchAll(h.discrete[:])
+	for age := range bitarray.Bits(uint64(ages)) {
+		asm.PrefetchAll(h.at(tick - wire.Ages[age] - 1))
+		asm.PrefetchAll(h.at(tick - wire.Ages[age]))
+	}
+}
+
 // record adds this tick to the block's history.
 func (b *block) record(tick uint64, words []uint32, active uint64) {
 	l, spare := b.class.binding.Layout, &b.class.motion.spare
@@ -79,6 +92,9 @@ func (c *coder) encode(w *World, codes *frame.Codes, ages uint8) {
 	c.aside.Bits(0, 0) // takes its first buffer now, not at some rare long code
 	for number, active := range d.Active.Words() {
 		b, rows := w.blocks[number], d.Blocks[number].Rows
+		if number+1 < len(w.blocks) {
+			w.blocks[number+1].history.prefetch(d.Tick, ages)
+		}
 		b.record(d.Tick, rows.Words, active)
 		if changed := d.Changed.Word(number) & active; changed != 0 {
 			c.tailAge, c.tailed = 0, 0

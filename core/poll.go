@@ -1,6 +1,9 @@
 package core
 
 import (
+	"math/bits"
+
+	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/schema"
@@ -43,12 +46,22 @@ func (w *World) pollDue() {
 		}
 	}
 	for number, due := range s.findDue(w.Tick()).Words() {
+		w.prefetch(number+1, s.due.Word(number+1))
 		w.poll(number, due)
 		if quiet := due & s.quiet.Word(number); quiet != 0 {
 			s.idle.AddWord(number, quiet)
 		}
 	}
 	clear(s.urgent)
+}
+
+// prefetch asks for what polling a block will read, if much of it is due.
+func (w *World) prefetch(number int, due uint64) {
+	if bits.OnesCount64(due) >= 16 {
+		b, words := w.blocks[number], w.draft.Blocks[number].Rows.Words
+		asm.PrefetchAll(words[:min(len(words), 2048)])
+		asm.Prefetch(b.values[bits.TrailingZeros64(due):bits.Len64(due)])
+	}
 }
 
 func (w *World) pollNow(index uint32) { w.poll(int(index/64), 1<<(index%64)) }

@@ -49,9 +49,7 @@ func (s *Shard) prefetchFinds() {
 		s.lines = append(s.lines, c.slots.Home(index))
 	})
 	s.eachFind(func(c *conn, index uint32) {
-		if b := f.Blocks[index/64]; int(index%64)*b.Class.Layout.Words < len(b.Rows.Words) {
-			want(s, &b.Rows.Words[int(index%64)*b.Class.Layout.Words])
-		}
+		s.wantObject(index)
 		if number, ok := c.slots.Get(index); ok {
 			w := c.words[number/64]
 			s.wantMasks(w)
@@ -141,4 +139,27 @@ func (s *Shard) eachAcked(visit func(*conn, *packet, *entry)) {
 		}
 	}
 	s.fetch()
+}
+
+// prefetchRecords asks for the slots and objects of the plan's records.
+func (s *Shard) prefetchRecords() {
+	for _, w := range s.plan {
+		for bit := range bitarray.Bits(w.due &^ w.coded) {
+			if len(s.lines) < 2*findBatch {
+				want(s, &w.slots[bit])
+				s.wantObject(w.indices[bit])
+			}
+		}
+	}
+	if len(s.lines) > 0 {
+		s.fetch()
+	}
+}
+
+func (s *Shard) wantObject(index uint32) {
+	b := s.frame.Blocks[index/64]
+	want(s, &b.Objects[index%64].Root)
+	if at := int(index%64) * b.Class.Layout.Words; at < len(b.Rows.Words) {
+		want(s, &b.Rows.Words[at])
+	}
 }

@@ -95,7 +95,7 @@ func (c *conn) measurePacket() {
 // otherwise the largest claims.
 func (c *conn) writeState(pending, limit int) {
 	s, p := c.shard, &c.shard.packer
-	if c.behind || p.Spent()+pending > limit {
+	if s.prefetchRecords(); c.behind || p.Spent()+pending > limit {
 		c.writeRanked(limit)
 	} else {
 		for _, w := range s.plan {

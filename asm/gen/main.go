@@ -25,6 +25,7 @@ func main() {
 		v.probe()
 	}
 	prefetch()
+	prefetchRun()
 	Generate()
 }
 

@@ -116,3 +116,15 @@ func prefetch() {
 	Label("done")
 	RET()
 }
+
+func prefetchRun() {
+	const line = 64
+	TEXT("prefetchRun", NOSPLIT, "func(start *byte, bytes int)")
+	at, left := pointer("start"), Load(Param("bytes"), GP64())
+	Label("next")
+	PREFETCHT0(at)
+	advance(at, line)
+	SUBQ(U8(line), left)
+	JG(LabelRef("next"))
+	RET()
+}
