@@ -7,6 +7,7 @@ import (
 	"github.com/repnode/repnode/grid"
 	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/perf"
+	"github.com/repnode/repnode/schema"
 )
 
 // maxLagTicks is how far a shard can fall behind before nothing more is kept for it, and so it must
@@ -102,7 +103,7 @@ func (w *World) updateGrid() {
 	w.moved.AndNot(w.unplaced)
 	for number, rows := range w.moved.Words() {
 		b, shared := w.blocks[number], d.Blocks[number]
-		shared.Class.Layout.Points(&w.points, shared.Rows, rows)
+		schema.Points(shared.Class.Layout, &w.points, shared.Rows, rows)
 		w.grid.Move(&b.places, &w.points, rows)
 	}
 	for index := range w.unplaced.All() {

@@ -1,10 +1,6 @@
 package schema
 
-import (
-	"math/bits"
-
-	"github.com/repnode/repnode/grid"
-)
+import "math/bits"
 
 // Point returns the position of the row that starts at words[0]. The layout must have one.
 func (l *Layout) Point(words []uint32) Vec3 {
@@ -21,10 +17,10 @@ func point(words []uint32, step float64, hasZ bool) Vec3 {
 	return p
 }
 
-// Points is Point for some of a block's rows, and for any between those.
-func (l *Layout) Points(into *[64]grid.Point, rows Rows, which uint64) {
+// Points is Layout.Point for some of a block's rows, and for any between those.
+func Points[P ~struct{ X, Y, Z float32 }](l *Layout, into *[64]P, rows Rows, which uint64) {
 	words, stride, step, hasZ := rows.Words[l.Position.At:], l.Words, l.Position.Step, l.Position.Count == 3
 	for i, end := bits.TrailingZeros64(which), bits.Len64(which); i < end; i++ {
-		into[i&63] = grid.Point(point(words[i*stride:], step, hasZ))
+		into[i&63] = P(point(words[i*stride:], step, hasZ))
 	}
 }

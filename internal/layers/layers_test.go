@@ -2,7 +2,9 @@
 package layers_test
 
 import (
+	"io/fs"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -44,6 +46,13 @@ func layerOf(t *testing.T, path string) int {
 
 // list returns the words of each line that go list prints.
 func list(t *testing.T, format, pattern string) (lines [][]string) {
+	// go test cannot see what go list reads, and would keep a pass cached after an import has changed.
+	require.NoError(t, filepath.Walk("../..", func(path string, _ fs.FileInfo, err error) error {
+		if filepath.Base(path) == ".git" {
+			return filepath.SkipDir
+		}
+		return err
+	}))
 	out, err := exec.Command("go", "list", "-f", format, module+pattern).Output()
 	require.NoError(t, err)
 	for line := range strings.Lines(string(out)) {

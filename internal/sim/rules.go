@@ -94,7 +94,8 @@ func (s *sim) addOrDeleteGroup() bool {
 		return true
 	}
 	s.serial++
-	g, name, err := &group{}, fmt.Sprint("group ", s.serial), error(nil)
+	var err error
+	g, name := &group{}, fmt.Sprint("group ", s.serial)
 	switch s.random.IntN(3) {
 	case 0:
 		g.Group, err = s.world.NewExclusionGroup(name)
