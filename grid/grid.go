@@ -84,22 +84,23 @@ func (g *Grid) Move(places *[64]Place, to *[64]Point, which uint64) {
 
 // moveWithinCells is the common case of Move. It returns those that are left once it meets another.
 func (g *Grid) moveWithinCells(places *[64]Place, to *[64]Point, which uint64) uint64 {
-	bounds, spheres := g.bounds, g.draft.spheres
-	for i := bits.TrailingZeros64(which); i < 64; i++ {
-		if which>>i&1 == 0 {
+	bounds, spheres, yUp := g.bounds, g.draft.spheres, g.draft.yUp
+	for i, end := bits.TrailingZeros64(which), bits.Len64(which); i < end; i++ {
+		if which>>(i&63)&1 == 0 {
 			continue
 		}
-		number, entry := places[i].split()
-		x, y := g.draft.ground(to[i])
+		number, entry := places[i&63].split()
 		if int(number) >= len(bounds) {
 			return which >> i << i
 		}
-		if b := &bounds[number]; x < b.minX || x >= b.maxX || y < b.minY || y >= b.maxY {
+		at, b := to[i&63], &bounds[number]
+		if x, y := ground(at, yUp); x < b.minX || x >= b.maxX || y < b.minY || y >= b.maxY {
 			return which >> i << i
 		}
 		p := &spheres[number]
-		p.X[entry], p.Y[entry], p.Z[entry] = to[i].X, to[i].Y, to[i].Z
-		g.touch(number)
+		if p.X[entry], p.Y[entry], p.Z[entry] = at.X, at.Y, at.Z; !b.touched {
+			g.touch(number)
+		}
 	}
 	return 0
 }
@@ -114,9 +115,6 @@ func (g *Grid) Remove(place Place) {
 
 func (g *Grid) touch(number uint32) {
 	b := &g.bounds[number]
-	if b.touched {
-		return
-	}
 	b.touched = true
 	g.draft.staleSpheres[number/64] |= 1 << (number % 64)
 	if b.resting {
@@ -147,7 +145,7 @@ func (g *Grid) layerFor(cull float32, resting bool) int32 {
 }
 
 func (g *Grid) cellAt(layer int32, at Point) cell {
-	x, y := g.draft.ground(at)
+	x, y := ground(at, g.draft.yUp)
 	l := &g.draft.layers[layer]
 	return cell{layer, l.cellOf(float64(x)), l.cellOf(float64(y))}
 }

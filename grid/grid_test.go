@@ -101,7 +101,7 @@ func (v *view) look(r *rand.Rand, s *Snapshot, at Point, things []thing) {
 	case 1:
 		v.Stop(&found)
 	}
-	v.Look(s, v.eye, &found)
+	v.Look(s, at, v.eye.Inner, v.eye.Outer, &found)
 	found.Resolve(s)
 	for _, i := range found.Objects {
 		if v.scope[i] = v.reaches(things[i], v.scope[i]); !v.scope[i] {

@@ -72,8 +72,8 @@ func (c cell) bucket() int32 {
 }
 
 // ground returns a point's two horizontal coordinates.
-func (s *Snapshot) ground(p Point) (x, y float32) {
-	if s.yUp {
+func ground(p Point, yUp bool) (x, y float32) {
+	if yUp {
 		return p.X, p.Z
 	}
 	return p.X, p.Y

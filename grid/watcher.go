@@ -75,17 +75,15 @@ func (f *Finds) Resolve(s *Snapshot) {
 	f.entries = f.entries[:0]
 }
 
-// Look moves the eye and adds to found.
-func (w *Watcher) Look(s *Snapshot, eye asm.Eye, found *Finds) {
-	rescaled := eye.Inner != w.eye.Inner || eye.Outer != w.eye.Outer
-	step := math.Sqrt(float64(w.eye.DistanceSquared(eye.X, eye.Y, eye.Z)))
-	w.travelled += step * (1 + rounding)
-	w.eye = eye
-	if rescaled || w.travelled > maxTravel {
-		w.travelled, w.areasTill = 0, 0
-		w.doubts = true
+// Look moves the eye, and adds to found. Inner and outer are as in asm.Eye.
+func (w *Watcher) Look(s *Snapshot, at Point, inner, outer float32, found *Finds) {
+	e := &w.eye
+	w.travelled += math.Sqrt(float64(e.DistanceSquared(at.X, at.Y, at.Z))) * (1 + rounding)
+	e.X, e.Y, e.Z = at.X, at.Y, at.Z
+	if inner != e.Inner || outer != e.Outer || w.travelled > maxTravel {
+		e.Inner, e.Outer, w.travelled, w.areasTill, w.doubts = inner, outer, 0, 0, true
 	}
-	if w.areasChanged(s) || w.gainedPages(s) {
+	if (w.travelled >= w.areasTill || s.layersAt > w.seen) && w.areasChanged(s) || w.gainedPages(s) {
 		w.rewatch(s, found)
 	}
 	if asm.Scan(s.spheres, w.moving, &w.eye) {
@@ -105,6 +103,9 @@ const (
 	// maxTravel keeps small steps from being lost in the sum after a vast one.
 	maxTravel = 1e4
 )
+
+// Eye returns where the watcher last looked from.
+func (w *Watcher) Eye() *asm.Eye { return &w.eye }
 
 // Doubt tells the watcher that a resting object between its two surfaces may be held, or not, for other
 // reasons than what it found.
@@ -144,13 +145,9 @@ func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
 	}
 }
 
-// areasChanged works out again which cells the eye reaches, if it has gone far enough for that to
-// have changed.
+// areasChanged works out again which cells the eye reaches, and how far it can go before they change.
 func (w *Watcher) areasChanged(s *Snapshot) (changed bool) {
-	if w.travelled < w.areasTill && s.layersAt <= w.seen {
-		return false
-	}
-	x, y := s.ground(Point{w.eye.X, w.eye.Y, w.eye.Z})
+	x, y := ground(Point{w.eye.X, w.eye.Y, w.eye.Z}, s.yUp)
 	slack := math.Inf(1)
 	for i := range s.layers {
 		l, a := &s.layers[i], nowhere

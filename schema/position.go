@@ -19,8 +19,15 @@ func point(words []uint32, step float64, hasZ bool) Vec3 {
 
 // Points is Layout.Point for some of a block's rows, and for any between those.
 func Points[P ~struct{ X, Y, Z float32 }](l *Layout, into *[64]P, rows Rows, which uint64) {
-	words, stride, step, hasZ := rows.Words[l.Position.At:], l.Words, l.Position.Step, l.Position.Count == 3
-	for i, end := bits.TrailingZeros64(which), bits.Len64(which); i < end; i++ {
-		into[i&63] = P(point(words[i*stride:], step, hasZ))
+	words, stride, step := rows.Words[l.Position.At:], l.Words, l.Position.Step
+	first, end := bits.TrailingZeros64(which), bits.Len64(which)
+	if l.Position.Count == 3 { // a loop for each, so that neither has a branch
+		for i := first; i < end; i++ {
+			into[i&63] = P(point(words[i*stride:i*stride+3], step, true))
+		}
+		return
+	}
+	for i := first; i < end; i++ {
+		into[i&63] = P(point(words[i*stride:], step, false))
 	}
 }

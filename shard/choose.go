@@ -177,7 +177,7 @@ func (c *conn) look(sight *frame.Sight, cull float32) {
 	sight.Distance, sight.InCone = 1, false
 	for i := range c.views {
 		v := &c.views[i]
-		distance := float32(math.Sqrt(float64(v.eye.DistanceSquared(at.X, at.Y, at.Z))))
+		distance := float32(math.Sqrt(float64(v.watcher.Eye().DistanceSquared(at.X, at.Y, at.Z))))
 		sight.Distance = min(sight.Distance, distance/(cull*v.Range))
 		along := float32((at.X-v.At.X)*v.Direction.X) + float32((at.Y-v.At.Y)*v.Direction.Y) + float32((at.Z-v.At.Z)*v.Direction.Z)
 		sight.InCone = sight.InCone || v.MinCosine <= -1 || along >= distance*v.MinCosine

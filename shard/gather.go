@@ -3,7 +3,6 @@ package shard
 import (
 	"cmp"
 
-	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/grid"
 	"github.com/repnode/repnode/internal/frame"
@@ -13,7 +12,6 @@ import (
 // view is one of a connection's views.
 type view struct {
 	frame.View
-	eye     asm.Eye
 	watcher grid.Watcher
 }
 
@@ -56,11 +54,12 @@ func (c *conn) find() bool {
 	}
 	for i := range c.views {
 		v := &c.views[i]
+		at := v.At
 		if v.Follows {
-			v.At, _ = f.Position(v.Target)
+			at, _ = f.Position(v.Target)
+			v.At = at
 		}
-		v.eye.X, v.eye.Y, v.eye.Z = v.At.X, v.At.Y, v.At.Z
-		v.watcher.Look(f.Grid, v.eye, found)
+		v.watcher.Look(f.Grid, grid.Point(at), v.Range, v.Range*f.Hysteresis, found)
 	}
 	if c.custom || len(f.Nodes) > 0 {
 		c.askNodes()
@@ -127,7 +126,6 @@ func (c *conn) followViewer(v *frame.Viewer) {
 			c.views = append(c.views, view{})
 		}
 		c.views[i].View = from
-		c.views[i].eye = asm.Eye{Inner: from.Range, Outer: from.Range * s.frame.Hysteresis}
 	}
 	if v.OpenAt != c.openAt {
 		c.followGroups(v)

@@ -80,7 +80,7 @@ func (c *conn) reaches(index uint32, cull float32, held bool) bool {
 	f, between := c.shard.frame, false
 	at, _ := f.Position(index)
 	for i := range c.views {
-		eye := &c.views[i].eye
+		eye := c.views[i].watcher.Eye()
 		distance := eye.DistanceSquared(at.X, at.Y, at.Z)
 		if asm.Within(distance, cull, eye.Inner) {
 			return true
