@@ -36,10 +36,13 @@ func (p *peer) startInputs() {
 	}
 }
 
+// slowestLink is longer than a datagram can still be on its way when an outage begins.
+const slowestLink = 3 * time.Second
+
 // drop cuts a peer off for so long that it must resume.
 func (p *peer) drop() {
 	if s := p.sim; !p.doomed && !p.dropped && p.player != nil && s.oneIn(4) {
-		p.dropped, p.Deaf, p.Mute, p.outageEnd = true, true, true, s.match.Now()+client.Timeout+time.Second
+		p.dropped, p.Deaf, p.Mute, p.outageEnd = true, true, true, s.match.Now()+client.Timeout+slowestLink
 	}
 }
 
