@@ -38,7 +38,7 @@ const (
 	Incompatible = wire.Incompatible // the two ends cannot understand each other
 )
 
-// Timeout is how long a client waits for a silent node.
+// Timeout is how long a client waits for a silent node, unless the node's own time-out is longer.
 const Timeout = 10 * time.Second
 
 // Client is one player's connection to a node.
@@ -149,7 +149,7 @@ func (c *Client) step(now time.Duration) {
 	switch l := &c.link; {
 	case c.closed:
 	case now-l.heardAt > c.patienceWithSilence():
-		c.timeOut(&Reason{Cause: TimedOut, Text: l.silence()})
+		c.timeOut(&Reason{Cause: TimedOut, Text: l.silence(c.patienceWithSilence())})
 	case c.reason != nil && (l.channels.Backlog() == 0 || now >= c.closeBy):
 		c.flush()
 		c.fail(c.reason)
@@ -165,13 +165,17 @@ func (c *Client) nodeTimeout() time.Duration {
 	return time.Duration(c.welcome.TimeoutMillis) * time.Millisecond
 }
 
-// patienceWithSilence is no longer than the node's for a client that can resume, or the node would have
-// stopped waiting before the client began to try.
+// patienceWithSilence is at least the node's. For a client that can resume it is at most that, or the
+// node would have stopped waiting before the client began to try.
 func (c *Client) patienceWithSilence() time.Duration {
-	if c.greeted && c.welcome.Resume != "" {
+	switch {
+	case !c.greeted:
+		return Timeout
+	case c.welcome.Resume != "":
 		return min(Timeout, max(c.nodeTimeout(), time.Second))
+	default:
+		return max(Timeout, c.nodeTimeout())
 	}
-	return Timeout
 }
 
 // keepTime moves the clock on. Inputs are made first, of what the player last saw.

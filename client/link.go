@@ -70,11 +70,11 @@ func (l *link) open(now time.Duration, datagram []byte) (plain []byte, refused *
 	return plain, nil
 }
 
-func (l *link) silence() string {
+func (l *link) silence(length time.Duration) string {
 	if l.session == nil {
 		return l.handshake.Stalled()
 	}
-	return fmt.Sprintf("nothing was heard from the node for %v", Timeout)
+	return fmt.Sprintf("nothing was heard from the node for %v", length)
 }
 
 // OpenPacket starts a packet for the link's packer.

@@ -157,9 +157,7 @@ func (g *Group) Delete() error {
 	for index := range w.draft.Groups[g.number].Members.All() {
 		g.remove(index)
 	}
-	for p := range w.Players() {
-		_ = g.Close(p) // both are in the world
-	}
+	// It stays open for those who have it so until shards have seen this tick, for members that ended in it.
 	w.groups[g.number] = nil
 	delete(w.named, g.name)
 	*w.endedGroups.Push() = retired{g.number, w.Tick()}
@@ -176,6 +174,8 @@ func (h *Host) ReportLevel(p *Player, name string, loaded bool) {
 // CloseLevels closes every level for a player whose client is new.
 func (h *Host) CloseLevels(p *Player) {
 	for number := range h.draft.Viewers[p.seat].Open.All() {
-		h.ReportLevel(p, h.groups[number].name, false)
+		if g := h.groups[number]; g != nil {
+			h.ReportLevel(p, g.name, false)
+		}
 	}
 }

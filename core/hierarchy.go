@@ -116,13 +116,20 @@ func dropTie(ties *[]frame.Dependency, other uint32) {
 	*ties = slices.DeleteFunc(*ties, func(d frame.Dependency) bool { return d.Other == other })
 }
 
-// untie removes an ended object from its parents and dependents.
+// untie removes an ended object from its parents.
 func (w *World) untie(index uint32) {
-	links := w.draft.Object(index).Tied()
-	for _, p := range links.Parents {
+	for _, p := range w.draft.Object(index).Tied().Parents {
 		dropTie(&w.draft.EditLinks(p.Other).Dependents, index)
 	}
-	for len(links.Dependents) > 0 {
-		w.cut(index, links.Dependents[len(links.Dependents)-1].Other)
+}
+
+// freeDependents parts the objects that ended in this tick from the dependents that outlive them. One
+// that ends in the same tick keeps its parent, and so is flushed to all who saw it.
+func (w *World) freeDependents() {
+	for i := w.ended.Len() - 1; i >= 0 && w.ended.At(i).tick == w.Tick(); i-- {
+		index := w.ended.At(i).number
+		for links := w.draft.Object(index).Tied(); len(links.Dependents) > 0; {
+			w.cut(index, links.Dependents[len(links.Dependents)-1].Other)
+		}
 	}
 }

@@ -102,6 +102,9 @@ func (w *World) TearOff(h Handle) error { return w.endRoot(h, frame.TornOff, "Te
 func (w *World) Stop(h Handle) error { return w.endRoot(h, frame.Stopped, "Stop") }
 
 func (w *World) endRoot(h Handle, fate frame.Fate, call string) error {
+	if fate >= frame.Flushed {
+		w.runLastHooks(h)
+	}
 	index, err := w.findRoot(h, call)
 	if err == nil {
 		w.end(index, fate)

@@ -2,6 +2,7 @@ package core
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
@@ -21,6 +22,8 @@ const (
 // change the world.
 func (h *Host) RunHooks() {
 	w := h.World
+	w.hooking = true
+	defer func() { w.hooking = false }()
 	for _, c := range w.classes {
 		if c.beforePoll == nil {
 			continue
@@ -33,6 +36,26 @@ func (h *Host) RunHooks() {
 				}
 			}
 		}
+	}
+}
+
+// runLastHooks calls the BeforePoll hooks of an object and its subobjects, ahead of a poll that will not
+// wait for the tick's end.
+func (w *World) runLastHooks(h Handle) {
+	index, ok := w.lookUp(h)
+	if !ok || w.hooking {
+		return
+	}
+	w.hooking = true
+	defer func() { w.hooking = false }()
+	hook := func(index uint32) {
+		if b := w.blocks[index/64]; b.class.beforePoll != nil && b.values[index%64] != nil {
+			b.class.beforePoll(w.draft.Handle(index), b.values[index%64])
+		}
+	}
+	hook(index)
+	for _, child := range slices.Clone(w.draft.Object(index).Tied().Children) {
+		hook(child)
 	}
 }
 

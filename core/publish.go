@@ -20,6 +20,7 @@ func (h *Host) Publish(startedAt time.Duration, watch *perf.Stopwatch) {
 	h.draft.TickRate, h.draft.StartedAt = h.config.TickRate, startedAt
 	seen, ages := h.Exchange().Demand()
 	h.forget(min(max(seen, h.Tick()-min(h.Tick(), maxLagTicks)), h.Tick()-1))
+	h.freeDependents()
 	h.pollDue()
 	h.savePasts()
 	h.sweep()
@@ -50,7 +51,15 @@ func (w *World) forget(tick uint64) {
 		w.release(w.ended.At(0).number)
 	}
 	for ; w.endedGroups.Len() > 0 && w.endedGroups.At(0).tick <= tick; w.endedGroups.Pop(1) {
-		w.freeGroups = append(w.freeGroups, w.endedGroups.At(0).number)
+		number := w.endedGroups.At(0).number
+		for seat := range d.Viewers {
+			if d.Viewers[seat].Open.Has(number) {
+				viewer := d.EditViewer(uint32(seat))
+				viewer.Open.Remove(number)
+				viewer.OpenAt = d.Tick
+			}
+		}
+		w.freeGroups = append(w.freeGroups, number)
 	}
 	w.grid.Forget(tick)
 }

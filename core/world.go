@@ -37,6 +37,7 @@ type World struct {
 	grid    *grid.Grid
 	poller  schema.Poller
 	faults  faults
+	hooking bool // a BeforePoll hook may be running
 	replays bool // its objects are copies from a recording
 	frozen  bool // clients have the list of classes
 

@@ -157,8 +157,8 @@ func (m Message[T]) order(on core.Handle, addressed bool, message *T) (o shard.O
 		if err != nil {
 			return o, err
 		}
-		if tick := m.node.host.Tick(); !m.urgent || born == tick {
-			o.Tick = tick
+		if o.Tick = m.node.host.Tick(); m.urgent && born < o.Tick {
+			o.Tick-- // that frame is out, so it need not wait
 		}
 	}
 	*m.value = *message // a copy, so that the caller's does not escape to the heap

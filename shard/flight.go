@@ -135,7 +135,7 @@ func (c *conn) settlePacket(p *packet, first int, arrived bool) {
 			}
 		case e.sent != 0:
 			w.mark(e.sent)
-			w.urgent |= e.sent & (w.fresh | w.leaving)
+			w.urgent |= e.sent & (w.fresh | w.leaving | w.detail)
 		}
 		*e = entry{}
 	}

@@ -66,6 +66,7 @@ func (c *conn) hear(s *slot, news frame.News) {
 	if news.What&(frame.Detailed|frame.Reshaped) != 0 && c.notices(s, news) {
 		if s.detailedAt = f.Tick; news.What&frame.Reshaped != 0 {
 			s.reshapedAt = f.Tick
+			w.urgent |= s.mask()
 		}
 		w.detail |= s.mask()
 		w.mark(s.mask())

@@ -81,7 +81,11 @@ type Event struct {
 // eventReserve is room in Events that messages cannot take from reports, nor those from disconnects.
 const eventReserve = 256
 
+// obey runs with the frame pinned, so every order of its tick is in the pipe by now.
 func (s *Shard) obey() {
+	if s.waiting == nil {
+		s.waiting = s.Orders.Receive()
+	}
 	for s.waiting != nil && s.waiting.Tick <= s.frame.Tick {
 		o := s.waiting
 		switch {

@@ -81,26 +81,40 @@ func (s *Shard) address(o *Order) {
 		to.child, to.born = o.Object, object.Born
 	}
 	post := func(c *conn) bool {
-		if to.slot == nil || c.state != open || !c.sees(to) {
-			return false
-		}
-		// If frames were skipped, a player who has just been let in may not have been at the time.
-		if late := o.Tick != 0 && o.Tick < f.Tick; late && to.slot.in(to.slot.word.fresh) &&
-			max(root.Rescoped, object.Rescoped, c.openAt) > o.Tick && (root != object || !to.slot.in(to.slot.word.told)) {
+		if to.slot == nil || c.state != open || !c.sees(to) || o.Tick < f.Tick && !c.sawAt(o.Tick, to.slot, object) {
 			return false
 		}
 		c.post(o, to)
 		return true
 	}
+	cancelled := 0
 	if o.Link == Everyone {
+		if object.Fate == frame.Stopped || object.Fate == frame.Destroyed { // and so it has no holders left
+			cancelled++
+		}
 		for to.slot = s.firstHolder(object.Root); to.slot != nil; to.slot = to.slot.next {
-			post(to.slot.word.conn)
+			if !post(to.slot.word.conn) && to.child.IsZero() {
+				cancelled++
+			}
 		}
 	} else if c := s.byLink[o.Link]; c != nil {
 		if to.slot = c.slotOf(object.Root); !post(c) {
-			s.config.Tally.Add(perf.Cancelled, 1)
+			cancelled++
 		}
 	}
+	s.config.Tally.Add(perf.Cancelled, cancelled)
+}
+
+// sawAt reports whether a connection that sees an object is sure to have been allowed to at an earlier
+// tick, whose frame the shard does not have.
+func (c *conn) sawAt(tick uint64, s *slot, object *frame.Object) bool {
+	f, w := c.shard.frame, s.word
+	root := f.Object(s.index())
+	entered := w.enteredAt == f.Tick && s.in(w.entered)
+	if entered && c.shard.hangsOnOthers(s.index()) {
+		return false
+	}
+	return !entered && (root == object || !s.in(w.fresh)) || max(root.Rescoped, object.Rescoped, c.openAt) <= tick
 }
 
 // sees reports whether a message's object is still in scope.
@@ -189,6 +203,9 @@ func (c *conn) release(channel int) {
 		case m.arrived():
 			c.queue(channel, m.data)
 		default:
+			if s := m.slot; c.paused && s.in(s.word.live&s.word.dirty&^s.word.busy) && c.roomForUnit() {
+				c.startUnit(s) // nothing else would bring it, and all behind this message would wait
+			}
 			return
 		}
 	}

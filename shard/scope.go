@@ -20,6 +20,9 @@ func (c *conn) consider(index uint32) {
 		near = o.Route == frame.Near && c.reaches(index, o.Cull, s != nil && s.in(s.word.near))
 		want = near || o.Route == frame.Always || c.drawnIn(index, o)
 	}
+	if want && o.Fate != frame.Alive && o.Ended < f.Tick {
+		want = c.sawEnd(index, s)
+	}
 	if c.custom || want && f.Filters[f.Class(index).Number] != nil {
 		want = c.guard(index, want)
 	}
@@ -56,6 +59,22 @@ func (c *conn) consider(index uint32) {
 // gather in which the shard learns of its end.
 func (s *Shard) exists(o *frame.Object) bool {
 	return o.Fate == frame.Alive || o.Fate >= frame.Flushed && o.Ended > s.seen
+}
+
+// hangsOnOthers reports whether who sees a root can change with no change to the root or the player.
+func (s *Shard) hangsOnOthers(index uint32) bool {
+	f := s.frame
+	return f.Filters[f.Class(index).Number] != nil || len(f.Nodes) > 0 || len(f.Object(index).Tied().Parents) > 0
+}
+
+// sawEnd reports whether a connection is sure to have been allowed an object's last state, when the
+// shard skipped the frame in which it ended.
+func (c *conn) sawEnd(index uint32, s *slot) bool {
+	o := c.shard.frame.Object(index)
+	if c.openAt > o.Ended && len(o.Tied().Groups)+len(o.Tied().Children) > 0 {
+		return false
+	}
+	return s != nil && s.in(s.word.live) || !c.shard.hangsOnOthers(index)
 }
 
 // admits reports whether a root or a subobject passes its filters and exclusion groups.
@@ -116,7 +135,8 @@ func (c *conn) audience(s *slot) schema.Audience {
 // settle acts on the difference that a gather made to a word.
 func (c *conn) settle(w *word) {
 	f := c.shard.frame
-	for bit := range bitarray.Bits(w.want &^ w.live) {
+	w.entered, w.enteredAt = w.want&^w.live, f.Tick
+	for bit := range bitarray.Bits(w.entered) {
 		s := &w.slots[bit]
 		c.reissue(s)
 		w.leaving &^= s.mask()

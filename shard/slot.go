@@ -29,18 +29,19 @@ type word struct {
 	waiting uint64 // its slot has a claim
 	told    uint64 // the client may have it
 
-	conn      *conn
-	used      uint64
-	want      uint64 // it is in scope
-	live      uint64 // it was in scope when the last gather ended
-	leaving   uint64 // its removal is not acknowledged yet
-	flushing  uint64 // it ended, and its removal waits for its last state and messages
-	near      uint64 // it is held by distance, so hysteresis applies
-	owned     uint64
-	confirmed uint64 // the client is known to have it
-	linked    uint64 // among its object's holders
-	ended     uint64 // this gather found that its object has
-	touched   bool   // by this gather
+	conn               *conn
+	used               uint64
+	want               uint64 // it is in scope
+	live               uint64 // it was in scope when the last gather ended
+	leaving            uint64 // its removal is not acknowledged yet
+	flushing           uint64 // it ended, and its removal waits for its last state and messages
+	near               uint64 // it is held by distance, so hysteresis applies
+	owned              uint64
+	confirmed          uint64 // the client is known to have it
+	linked             uint64 // among its object's holders
+	entered, enteredAt uint64 // it came into scope in the gather of that tick
+	ended              uint64 // this gather found that its object has
+	touched            bool   // by this gather
 
 	indices [64]uint32 // of the objects
 	past    [wire.History]moment

@@ -171,6 +171,17 @@ func (p *peer) maySee(m parcel) bool {
 	return false
 }
 
+// hungOnOthers reports whether a filter, a node or a parent had a say over a root when a message left.
+func (p *peer) hungOnOthers(root *thing, m parcel) bool {
+	first, last := p.frames(m)
+	for tick := first; tick <= last; tick++ {
+		if shot := p.sim.at(tick); shot.things[root] != nil && (shot.filtered[root.class] || shot.light != nil || len(shot.things[root].parents) > 0) {
+			return true
+		}
+	}
+	return false
+}
+
 // mayBeCancelled reports whether a message's object has left the peer's scope since it was sent.
 func (p *peer) mayBeCancelled(m parcel) bool {
 	t := m.on
@@ -183,7 +194,7 @@ func (p *peer) mayBeCancelled(m parcel) bool {
 		last = t.endedAt
 	}
 	// A shard that skipped frames cannot tell who saw the object before its rules changed.
-	unsure := p.sim.faults.stalls && max(t.ruledAt, t.top().ruledAt, p.player.openAt) > m.tick
+	unsure := (p.sim.faults.stalls || m.urgent) && (max(t.ruledAt, t.top().ruledAt, p.player.openAt) > first || p.hungOnOthers(t.top(), m))
 	return p.fussy || unsure || !p.seenThroughout(t, first, last)
 }
 

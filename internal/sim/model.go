@@ -60,6 +60,10 @@ type facts struct {
 
 func (t *thing) publish() { t.published = new(t.class.narrow(t.now)) }
 
+func (t *thing) liveParents() []*thing {
+	return slices.DeleteFunc(slices.Clone(t.parents), func(parent *thing) bool { return parent.endedAt != 0 })
+}
+
 func (t *thing) top() *thing {
 	if t.root != nil {
 		return t.root
@@ -111,6 +115,9 @@ func (s *sim) at(tick uint64) *snapshot {
 	}
 	shot := &snapshot{tick, map[*thing]*facts{}, map[*player]outlook{}, maps.Clone(s.filtered), s.light}
 	s.flushed = slices.DeleteFunc(s.flushed, func(t *thing) bool { return t.endedAt+longestStall < tick })
+	for _, t := range s.things {
+		t.parents = t.liveParents()
+	}
 	for _, t := range slices.Concat(s.things, s.flushed, slices.Collect(maps.Values(s.markers))) {
 		if t.endedAt == 0 && t.class != nil && !t.top().slow {
 			t.publish()
@@ -129,7 +136,7 @@ func (s *sim) at(tick uint64) *snapshot {
 func (s *sim) followLevels(p *player) {
 	for _, g := range s.groups {
 		if g.level && g.IsOpen(p.Player) != slices.Contains(p.open, g) {
-			p.open, p.openAt = toggled(p.open, g), s.world.Tick()-1
+			p.open, p.openAt = toggled(p.open, g), max(p.openAt, s.world.Tick()-1)
 		}
 	}
 }

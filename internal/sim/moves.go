@@ -181,11 +181,6 @@ func (s *sim) end(t *thing) {
 			s.flushed = append(s.flushed, part)
 		}
 	}
-	for _, other := range s.things {
-		if slices.Contains(other.parents, t) {
-			other.parents = without(other.parents, t)
-		}
-	}
 	for _, p := range s.players {
 		p.views = slices.Clone(p.views)
 		for i, v := range p.views {

@@ -57,11 +57,11 @@ func (s *sim) restrict(t *thing) {
 }
 
 func (t *thing) dependsOn(other *thing) bool {
-	return t == other || slices.ContainsFunc(t.parents, func(parent *thing) bool { return parent.dependsOn(other) })
+	return t == other || slices.ContainsFunc(t.liveParents(), func(parent *thing) bool { return parent.dependsOn(other) })
 }
 
 func (s *sim) tie(t *thing) {
-	if old := pick(s, t.parents); old != nil && s.oneIn(2) {
+	if old := pick(s, t.liveParents()); old != nil && s.oneIn(2) {
 		t.parents = without(t.parents, old)
 		s.rule(t, s.world.RemoveDependent(old.handle, t.handle))
 		return
@@ -89,7 +89,7 @@ func (s *sim) addOrDeleteGroup() bool {
 			}
 		}
 		for _, p := range s.players {
-			p.open, p.openAt = without(p.open, g), s.world.Tick()
+			p.openAt = s.world.Tick() + longestStall // it closes once every shard has seen this tick
 		}
 		return true
 	}
@@ -128,7 +128,7 @@ func (s *sim) toggleOpen(p *player) {
 	if g == nil || g.level {
 		return
 	}
-	if p.open, p.openAt = toggled(p.open, g), s.world.Tick(); slices.Contains(p.open, g) {
+	if p.open, p.openAt = toggled(p.open, g), max(p.openAt, s.world.Tick()); slices.Contains(p.open, g) {
 		s.must(g.Open(p.Player))
 	} else {
 		s.must(g.Close(p.Player))

@@ -37,9 +37,14 @@ func NewMessageType(c *schema.Catalog, number int, b *schema.Binding, space sche
 // ErrLimit is wrapped by the error for anything that is past a limit.
 var ErrLimit = errors.New("limit reached")
 
+// maxExpansion is how many times its bytes a client's message can count for. Zero elements are not sent,
+// so without padding a few bytes could have the world's owner build megabytes.
+const maxExpansion = 2
+
 // Encode returns the bytes of a message, which are valid until the next call.
 func (t *MessageType) Encode(object uint64, value unsafe.Pointer) ([]byte, error) {
-	if t.poller.Size(t.binding, value, t.limit) > t.limit {
+	size := t.poller.Size(t.binding, value, t.limit)
+	if size > t.limit {
 		setting := "MaxObjectBytes"
 		if t.ToNode {
 			setting = "MaxMessageBytes"
@@ -53,6 +58,9 @@ func (t *MessageType) Encode(object uint64, value unsafe.Pointer) ([]byte, error
 	}
 	t.encoder.Start(0)
 	t.encoder.Message(t.number, object, t.Layout, t.row)
+	for t.ToNode && t.Size+maxExpansion*(t.encoder.Len()/8) < size {
+		t.encoder.Bits(0, maxBits)
+	}
 	data := t.encoder.Bytes()
 	if t.Delivery == schema.Unreliable && len(data) > MaxPayload {
 		return nil, fmt.Errorf("%w: unreliable message %s takes %d bytes, and one packet holds %d; make it reliable",
@@ -65,9 +73,13 @@ func (t *MessageType) Encode(object uint64, value unsafe.Pointer) ([]byte, error
 // were well formed and within the limit.
 func (t *MessageType) Decode(d *Decoder, value unsafe.Pointer, handles schema.Resolver) bool {
 	defer t.row.Clear()
-	if d.Fields(t.Layout, t.row, t.limit, nil); d.Failed() {
+	limit := t.limit
+	if t.ToNode {
+		limit = min(limit, t.Size+maxExpansion*len(d.buf))
+	}
+	if d.Fields(t.Layout, t.row, limit, nil); d.Failed() {
 		return false
 	}
 	t.binding.Store(value, t.row, handles)
-	return t.poller.Size(t.binding, value, t.limit) <= t.limit
+	return t.poller.Size(t.binding, value, limit) <= limit
 }
