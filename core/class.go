@@ -216,7 +216,7 @@ func (c *Class[T]) All() iter.Seq2[Handle, *T] {
 
 // Detach takes an object's value back, for a pool. Clients keep its state as of now.
 func (c *Class[T]) Detach(h Handle) (*T, error) {
-	c.world.runLastHooks(h)
+	c.world.runLastHooks(h, false)
 	index, err := c.find(h)
 	if err != nil {
 		return nil, err

@@ -103,7 +103,7 @@ func (w *World) Stop(h Handle) error { return w.endRoot(h, frame.Stopped, "Stop"
 
 func (w *World) endRoot(h Handle, fate frame.Fate, call string) error {
 	if fate >= frame.Flushed {
-		w.runLastHooks(h)
+		w.runLastHooks(h, true)
 	}
 	index, err := w.findRoot(h, call)
 	if err == nil {

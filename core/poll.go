@@ -39,9 +39,9 @@ func (h *Host) RunHooks() {
 	}
 }
 
-// runLastHooks calls the BeforePoll hooks of an object and its subobjects, ahead of a poll that will not
-// wait for the tick's end.
-func (w *World) runLastHooks(h Handle) {
+// runLastHooks calls the BeforePoll hooks of an object, and perhaps its subobjects, ahead of a poll that
+// will not wait for the tick's end.
+func (w *World) runLastHooks(h Handle, subobjects bool) {
 	index, ok := w.lookUp(h)
 	if !ok || w.hooking {
 		return
@@ -53,7 +53,9 @@ func (w *World) runLastHooks(h Handle) {
 			b.class.beforePoll(w.draft.Handle(index), b.values[index%64])
 		}
 	}
-	hook(index)
+	if hook(index); !subobjects {
+		return
+	}
 	for _, child := range slices.Clone(w.draft.Object(index).Tied().Children) {
 		hook(child)
 	}
