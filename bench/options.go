@@ -26,6 +26,7 @@ type Options struct {
 	GatherBudget   *time.Duration
 
 	Seed       uint64
+	Movement   string
 	Loss       float64
 	Transport  string
 	Kernel     string
@@ -34,7 +35,9 @@ type Options struct {
 }
 
 // Defaults returns the options of a run with no flags.
-func Defaults() Options { return Options{Seed: 1, Loss: 0.01, Transport: inMemory, Kernel: "auto"} }
+func Defaults() Options {
+	return Options{Seed: 1, Movement: scene.Steady.String(), Loss: 0.01, Transport: inMemory, Kernel: "auto"}
+}
 
 // SceneNames lists what Options.Scene can be.
 func SceneNames() string {
@@ -44,6 +47,9 @@ func SceneNames() string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// MovementNames lists what Options.Movement can be.
+func MovementNames() string { return strings.Join(scene.Movements(), ", ") }
 
 // The transports.
 const (
@@ -79,6 +85,11 @@ func (o Options) plan() (plan, error) {
 	} else if o.Transport != onUDP {
 		return p, fmt.Errorf("--transport is %q, and must be %s or %s", o.Transport, inMemory, onUDP)
 	}
+	movement := slices.Index(scene.Movements(), o.Movement)
+	if movement < 0 {
+		return p, fmt.Errorf("--movement is %q, and must be one of %s", o.Movement, MovementNames())
+	}
+	p.Movement = scene.Movement(movement)
 	joiners := spec.Players() - spec.Conns
 	err = cmp.Or(
 		override("objects", &p.Objects, o.Objects, 1+joiners, node.MostObjects),
@@ -94,7 +105,7 @@ func (o Options) plan() (plan, error) {
 	if o.RoundTrip != nil {
 		p.shortest = p.longest
 	}
-	if p.Size != spec.Size {
+	if p.Size != spec.Size || p.Movement != spec.Movement {
 		p.GatherBudget = 0
 	}
 	if p.Trace != nil {
@@ -109,8 +120,11 @@ func checkSize(s scene.Spec) error {
 		return fmt.Errorf("--conns is %d, and must be at most %d: each connection views from one of the %d objects", s.Conns, s.Conns-short, s.Objects)
 	}
 	const mostPairs = 20_000_000 // whose mirrors take gigabytes
-	seen := min(1, math.Pi*math.Pow(float64(s.Radius/s.Side), 2))
-	if pairs := seen * float64(s.Objects) * float64(s.Conns); s.Trace == nil && pairs > mostPairs {
+	seen := math.Pi * math.Pow(float64(s.Radius/s.Side), 2)
+	if s.Movement == scene.Clustered {
+		seen *= scene.Crowding
+	}
+	if pairs := min(1, seen) * float64(s.Objects) * float64(s.Conns); s.Trace == nil && pairs > mostPairs {
 		return fmt.Errorf("the clients would mirror about %.0f objects between them, and can hold %d: lower --objects, --conns or --radius, or raise --world", pairs, mostPairs)
 	}
 	return nil
@@ -130,6 +144,8 @@ func (o Options) spec() (scene.Spec, error) {
 		return scene.Spec{}, errors.New("--objects does not apply to --trace, which has its own")
 	case o.World != nil:
 		return scene.Spec{}, errors.New("--world does not apply to --trace, which has its own")
+	case o.Movement != scene.Steady.String():
+		return scene.Spec{}, errors.New("--movement does not apply to --trace, which has its own")
 	}
 	t, err := trace.Load(*o.Trace)
 	if err != nil {

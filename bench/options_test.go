@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/repnode/repnode/bench/scene"
 )
 
 func planOf(t *testing.T, change func(*Options)) plan {
@@ -24,6 +26,22 @@ func TestOnlyMatchAsListedHasABudget(t *testing.T) {
 	assert.Zero(t, planOf(t, func(o *Options) { o.Conns = new(101) }).GatherBudget)
 	assert.Zero(t, planOf(t, func(o *Options) { o.GatherBudget = new(time.Duration(0)) }).GatherBudget)
 	assert.Equal(t, time.Second, planOf(t, func(o *Options) { o.Conns, o.GatherBudget = new(5), new(time.Second) }).GatherBudget)
+}
+
+func TestEveryMovementVerifies(t *testing.T) {
+	for _, name := range []string{"match", "mixed", "royale", "drop"} {
+		checked := map[uint64]bool{}
+		for _, movement := range scene.Movements() {
+			o := small(name, 200)
+			o.Movement, o.Ticks = movement, new(40)
+			r := verified(t, o)
+			assert.Equal(t, movement, r.Movement)
+			checked[r.StatesChecked] = true
+		}
+		if name == "match" {
+			assert.Len(t, checked, len(scene.Movements()), "each is a run of its own")
+		}
+	}
 }
 
 func TestRoundTripsAreSpreadUnlessGiven(t *testing.T) {
@@ -51,6 +69,8 @@ func TestAWrongOptionIsNamed(t *testing.T) {
 		"--loss is 1":                           func(o *Options) { o.Loss = 1 },
 		"--rtt is -1s":                          func(o *Options) { o.RoundTrip = new(-time.Second) },
 		`--transport is "tcp"`:                  func(o *Options) { o.Transport = "tcp" },
+		`--movement is "still"`:                 func(o *Options) { o.Movement = "still" },
+		"--movement does not apply":             func(o *Options) { o.Movement, o.Trace = "clustered", trace },
 		"--kernel":                              func(o *Options) { o.Kernel = "sse" },
 		"--gather-budget is -1s":                func(o *Options) { o.GatherBudget = new(-time.Second) },
 		"--cpuprofile":                          func(o *Options) { o.CPUProfile = nowhere },

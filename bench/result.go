@@ -17,6 +17,7 @@ import (
 // Result is what a run found. Scripts read its JSON keys, which docs/benchmark.md explains.
 type Result struct {
 	Scene         string  `json:"scene"`
+	Movement      string  `json:"movement,omitzero"`
 	Objects       int     `json:"objects"`
 	Connections   int     `json:"connections"`
 	World         float32 `json:"world_m,omitzero"`
@@ -96,12 +97,16 @@ func ratio[A, B int | uint64 | float64](a A, b B) float64 {
 }
 
 func newResult(p plan) *Result {
-	return &Result{
+	r := &Result{
 		Scene: p.Name, Objects: p.Objects, Connections: p.Conns, World: p.Side, Radius: p.Radius,
 		Ticks: p.Ticks, MeasuredTicks: p.Ticks - p.warmUp(), Seed: p.Seed, Loss: p.loss,
 		Transport: p.transport, GOMAXPROCS: runtime.GOMAXPROCS(0), Kernel: asm.Active().String(),
 		GatherBudget: perf.Micros(p.GatherBudget), budget: perf.Budget{Phase: perf.Gather, Limit: p.GatherBudget}, joiner: p.Joiner,
 	}
+	if p.Trace == nil {
+		r.Movement = p.Movement.String()
+	}
+	return r
 }
 
 func (r *Result) setFigures(from, to reading) {
@@ -165,7 +170,7 @@ func (r *Result) WriteTable(w io.Writer) error {
 	line := func(label, format string, args ...any) {
 		fmt.Fprintf(&text, "%-11s%s\n", label, fmt.Sprintf(format, args...))
 	}
-	line("scene", "%s: %d objects, %d connections, radius %v m, seed %d", r.Scene, r.Objects, r.Connections, r.Radius, r.Seed)
+	line("scene", "%s: %d objects, %d connections, radius %v m, seed %d", strings.TrimSuffix(r.Scene+", "+r.Movement, ", "), r.Objects, r.Connections, r.Radius, r.Seed)
 	line("node", "transport %s, shards %d, GOMAXPROCS %d, kernel %s", r.Transport, r.Shards, r.GOMAXPROCS, r.Kernel)
 	line("ticks", "%d measured of %d, %d missed\n", r.MeasuredTicks, r.Ticks, r.MissedTicks)
 	_ = r.phases.Print(&text) // a strings.Builder takes everything

@@ -22,7 +22,10 @@ const projectileSpeed = 120
 type mover struct {
 	actor *Actor
 	gait  gait
+	crowd *crowd // that it keeps to, if any
+	jerky bool   // it moves as StopAndGo says
 
+	strafe                     float64 // the angle from its heading to its path
 	x, y, heading, speed, turn float64 // finer than the actor's, whose rounding would roughen the path
 }
 
@@ -36,23 +39,34 @@ func newMover(r *rand.Rand, a *Actor, g gait) mover {
 func (m *mover) pickTurn(r *rand.Rand)  { m.turn = between(r, -m.gait.sharpest, m.gait.sharpest) }
 func (m *mover) pickSpeed(r *rand.Rand) { m.speed = between(r, m.gait.slowest, m.gait.fastest) }
 
-// step moves on by a tick, and bounces off the edge, which is that far from the origin.
-func (m *mover) step(r *rand.Rand, edge float64) {
+func (m *mover) steer(r *rand.Rand) {
+	if m.jerky {
+		m.fidget(r)
+		return
+	}
 	if r.IntN(TickRate) == 0 {
 		m.pickTurn(r)
 	}
 	if r.IntN(3*TickRate) == 0 {
 		m.pickSpeed(r)
 	}
+	if m.crowd != nil {
+		m.turnBack()
+	}
+}
+
+// step moves on by a tick, and bounces off the edge, which is that far from the origin.
+func (m *mover) step(r *rand.Rand, edge float64) {
+	m.steer(r)
 	m.heading += m.turn / TickRate
-	sin, cos := math.Sincos(m.heading)
+	sin, cos := math.Sincos(m.heading + m.strafe)
 	m.x += cos * m.speed / TickRate
 	m.y += sin * m.speed / TickRate
 	if math.Abs(m.x) > edge {
-		m.x, m.heading = math.Copysign(2*edge, m.x)-m.x, math.Pi-m.heading
+		m.x, m.heading, m.strafe = math.Copysign(2*edge, m.x)-m.x, math.Pi-m.heading, -m.strafe
 	}
 	if math.Abs(m.y) > edge {
-		m.y, m.heading = math.Copysign(2*edge, m.y)-m.y, -m.heading
+		m.y, m.heading, m.strafe = math.Copysign(2*edge, m.y)-m.y, -m.heading, -m.strafe
 	}
 	m.heading = math.Remainder(m.heading, 2*math.Pi)
 	m.actor.Pos, m.actor.Yaw = ground(m.x, m.y), float32(m.heading)

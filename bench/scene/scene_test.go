@@ -54,6 +54,52 @@ func TestMoversRunOverTheGroundAndStayInTheWorld(t *testing.T) {
 	assert.InEpsilon(t, 0.02*50*ticks, wounds, 0.15)
 }
 
+func TestCrowdsHoldTogether(t *testing.T) {
+	neighbours := func(movement Movement) (pairs float64) {
+		spec := listed("match")
+		spec.Movement = movement
+		w := New(spec, ignore)
+		for range 60 * TickRate {
+			w.Step()
+		}
+		all := looks(w)
+		for _, a := range all {
+			for _, b := range all {
+				if math.Hypot(float64(a.Pos.X-b.Pos.X), float64(a.Pos.Y-b.Pos.Y)) < 100 {
+					pairs++
+				}
+			}
+		}
+		return pairs
+	}
+	assert.Greater(t, neighbours(Clustered), 4*neighbours(Steady))
+}
+
+func TestStopAndGoStandsStrafesAndSnaps(t *testing.T) {
+	const ticks, movers = 600, 50
+	w := New(Spec{Size: Size{Objects: movers, Conns: 1, Side: 10_000}, Movement: StopAndGo}, ignore)
+	var stands, strafes, snaps float64
+	apart := func(a, b float64) float64 { return math.Abs(math.Remainder(a-b, 2*math.Pi)) }
+	for range ticks {
+		before := looks(w)
+		w.Step()
+		for i, now := range looks(w) {
+			path := math.Atan2(float64(now.Pos.Y-before[i].Pos.Y), float64(now.Pos.X-before[i].Pos.X))
+			if speed(before[i], now) == 0 {
+				stands++
+			} else if apart(path, float64(now.Yaw)) > 0.5 {
+				strafes++
+			}
+			if apart(float64(now.Yaw), float64(before[i].Yaw)) > 0.2 {
+				snaps++
+			}
+		}
+	}
+	assert.InEpsilon(t, ticks*movers/3, stands, 0.15)
+	assert.InEpsilon(t, ticks*movers/3, strafes, 0.15)
+	assert.InEpsilon(t, ticks*movers/(2*TickRate), snaps, 0.2)
+}
+
 func TestScenesHaveWhatIsListed(t *testing.T) {
 	for name, want := range map[string]struct {
 		classes [Classes]int

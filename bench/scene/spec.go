@@ -33,6 +33,7 @@ type Spec struct {
 	Size
 	Ticks        int
 	Seed         uint64
+	Movement     Movement
 	GatherBudget time.Duration // for the 99th percentile; zero for none
 
 	Loot   bool // 49 objects in 50 are dormant

@@ -58,6 +58,7 @@ type World struct {
 	random  *rand.Rand
 	lastID  uint64
 	movers  []mover
+	crowds  []crowd
 	loot    []*Object
 	script  func() // the rest of a tick, if the scene has more
 }
@@ -66,6 +67,9 @@ type World struct {
 // of all that is there from the start.
 func New(spec Spec, observe func(Event, *Object)) *World {
 	w := &World{Spec: spec, observe: observe, random: rand.New(rand.NewPCG(spec.Seed, 0))}
+	if spec.Movement == Clustered {
+		w.crowds = newCrowds(w.random, float64(spec.Side))
+	}
 	switch {
 	case spec.Trace != nil:
 		w.script = newPlayback(w).step
@@ -165,7 +169,12 @@ func (w *World) spawn(o *Object) *Object {
 }
 
 func (w *World) spawnMover(o *Object, a *Actor, g gait) {
-	w.movers = append(w.movers, newMover(w.random, a, g))
+	m := newMover(w.random, a, g)
+	m.jerky = w.Spec.Movement == StopAndGo && g == running
+	if placed := a.Pos == ground(0, 0); w.crowds != nil && !placed { // as a drop's players and a joiner are
+		m.join(w.random, w.crowds)
+	}
+	w.movers = append(w.movers, m)
 	w.spawn(o)
 }
 

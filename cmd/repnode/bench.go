@@ -41,6 +41,7 @@ client's mirror against a brute-force answer. It exits 1 if a mirror is wrong or
 	world := f.Float32("world", 0, "side of the world in `metres`, in place of the scene's")
 	radius := f.Float32("radius", 0, "view radius in `metres`, in place of the scene's")
 	ticks := f.Int("ticks", 0, "ticks to run, of which the first quarter warm up (default by scene)")
+	f.StringVar(&o.Movement, "movement", o.Movement, "how the movers behave: "+bench.MovementNames())
 	f.Uint64Var(&o.Seed, "seed", o.Seed, "seed of the movement and the losses")
 	shards := f.Int("shards", 0, "shards (default 1 in memory, and the node's own on udp)")
 	f.Float64Var(&o.Loss, "loss", o.Loss, "share of datagrams that are lost, each way")
