@@ -69,11 +69,14 @@ func (n *Node) Invite(player string, claims map[string]any) (string, error) {
 	})
 }
 
+// Development reports whether the node made its own keys, and so is for this machine only.
+func (n *Node) Development() bool { return n.config.Keys == nil }
+
 func (n *Node) guestName() string { return fmt.Sprintf("guest-%d", n.guests) }
 
 // inviteGuest logs the next join string of a development node.
 func (n *Node) inviteGuest() {
-	if n.config.Keys != nil || n.udp == nil || n.closing {
+	if !n.Development() || n.udp == nil || n.closing {
 		return
 	}
 	n.guests++

@@ -3,6 +3,7 @@ package node
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/puzpuzpuz/xsync/v3"
@@ -20,10 +21,15 @@ type router struct {
 	admissions *pool.Pipe[secure.Admission]  // from that to the owner
 	secrets    *xsync.MapOf[string, Claims]  // to resume with; the owner writes, the handshake reads
 	tally      *perf.Tally
+	tunnels    *xsync.MapOf[uint64, *Tunnel] // by number; any goroutine
+	lastTunnel atomic.Uint64
 }
 
 func newRouter(n *Node) (*router, error) {
-	r := &router{routes: xsync.NewMapOf[uint32, *worker](), admissions: pool.NewPipe[secure.Admission](2 * MostConnections), secrets: xsync.NewMapOf[string, Claims](), tally: n.tally}
+	r := &router{
+		routes: xsync.NewMapOf[uint32, *worker](), admissions: pool.NewPipe[secure.Admission](2 * MostConnections),
+		secrets: xsync.NewMapOf[string, Claims](), tally: n.tally, tunnels: xsync.NewMapOf[uint64, *Tunnel](),
+	}
 	admit, most := n.config.Admit, n.config.MaxConnections
 	var err error
 	r.gate, err = secure.NewGate(secure.GateConfig{
@@ -55,13 +61,17 @@ func (r *router) route(id uint32) *worker {
 	return w
 }
 
+// shardOf returns the shard that has a datagram's connection, or nil.
+func (r *router) shardOf(datagram []byte) *worker {
+	if id, ok := secure.ConnID(datagram); ok {
+		return r.route(id)
+	}
+	return nil
+}
+
 // toShard queues a datagram for its shard and returns that shard, or nil if it has none.
 func (r *router) toShard(d secure.Datagram) *worker {
-	id, ok := secure.ConnID(d.Data)
-	if !ok {
-		return nil
-	}
-	w := r.route(id)
+	w := r.shardOf(d.Data)
 	if w != nil {
 		r.enqueue(w.Datagrams, d)
 	}
@@ -69,13 +79,19 @@ func (r *router) toShard(d secure.Datagram) *worker {
 }
 
 func (r *router) enqueue(pipe *pool.Pipe[secure.Datagram], d secure.Datagram) {
-	copied := pipe.Take(0)
-	if copied == nil {
+	if !copyInto(pipe, d) {
 		r.tally.Add(perf.QueueFull, 1)
-		return
 	}
-	copied.Path, copied.Data = d.Path, append(copied.Data[:0], d.Data...)
-	pipe.Send(copied)
+}
+
+// copyInto sends a copy of a datagram, and reports whether there was room.
+func copyInto(pipe *pool.Pipe[secure.Datagram], d secure.Datagram) bool {
+	copied := pipe.Take(0)
+	if copied != nil {
+		copied.Path, copied.Data = d.Path, append(copied.Data[:0], d.Data...)
+		pipe.Send(copied)
+	}
+	return copied != nil
 }
 
 // toGate takes a handshake one step on, and returns the reply if there is one.

@@ -17,11 +17,22 @@ import (
 // udp is a node's socket and goroutines: the event loop, the handshaker and one for each shard.
 type udp struct {
 	socket  *netio.Socket
+	gate    gateway
 	stop    chan struct{}
 	senders sync.WaitGroup
 	served  chan struct{} // closed when the event loop has ended, with err
 	err     error
 	busy    time.Duration // the event loop's, when the owner last asked
+
+	// tunnelling makes all tunnels one producer of each pipe that they feed. Nothing else takes it.
+	tunnelling sync.Mutex
+}
+
+// gateway is what waits for the handshaker.
+type gateway struct {
+	datagrams *pool.Pipe[netio.Datagram] // from the event loop
+	tunnelled *pool.Pipe[netio.Datagram] // from tunnels, under the lock
+	wake      chan struct{}
 }
 
 const handshakeRoom = 4096
@@ -42,15 +53,19 @@ func listen(n *Node, config Config) (*udp, error) {
 	u := &udp{socket: socket, stop: make(chan struct{}), served: make(chan struct{})}
 	n.addr, n.live = socket.Addr().String(), true
 	n.addShard = func(to *Node) {
-		w := to.newWorker(socket.NewSender().Send)
-		u.senders.Go(func() { u.runShard(w) })
+		out := u.newOutlet(n.router)
+		w := to.newWorker(out.send)
+		u.senders.Go(func() {
+			defer out.close()
+			u.runShard(w)
+		})
 	}
 	for range n.config.Shards {
 		n.addShard(n)
 	}
-	handshakes, wake := pool.NewPipe[netio.Datagram](handshakeRoom), make(chan struct{}, 1)
-	u.senders.Go(func() { u.runGate(n.router, handshakes, wake) })
-	go u.serve(n.router, handshakes, wake)
+	u.gate = gateway{pool.NewPipe[netio.Datagram](handshakeRoom), pool.NewPipe[netio.Datagram](handshakeRoom), make(chan struct{}, 1)}
+	u.senders.Go(func() { u.runGate(n.router) })
+	go u.serve(n.router)
 	return u, nil
 }
 
@@ -62,17 +77,17 @@ func dialable(addr string) string {
 	return addr
 }
 
-func (u *udp) serve(r *router, handshakes *pool.Pipe[netio.Datagram], wakeGate chan struct{}) {
+func (u *udp) serve(r *router) {
 	defer close(u.served)
 	var fed []chan struct{}
 	u.err = u.socket.Serve(func(batch []netio.Datagram) {
 		fed = fed[:0]
 		for _, d := range batch {
-			wake := wakeGate
+			wake := u.gate.wake
 			if w := r.toShard(d); w != nil {
 				wake = w.wake
 			} else {
-				r.enqueue(handshakes, d)
+				r.enqueue(u.gate.datagrams, d)
 			}
 			if !slices.Contains(fed, wake) {
 				fed = append(fed, wake)
@@ -84,23 +99,30 @@ func (u *udp) serve(r *router, handshakes *pool.Pipe[netio.Datagram], wakeGate c
 	})
 }
 
-func (u *udp) runGate(r *router, handshakes *pool.Pipe[netio.Datagram], wake chan struct{}) {
-	sender, reply := u.socket.NewSender(), make([]netio.Datagram, 1)
+func (u *udp) runGate(r *router) {
+	out, reply := u.newOutlet(r), make([]netio.Datagram, 1)
+	defer out.close()
+	answer := func(from *pool.Pipe[netio.Datagram]) bool {
+		d := from.Receive()
+		if d == nil {
+			return false
+		}
+		if reply[0] = (netio.Datagram{Path: d.Path, Data: r.toGate(time.Now(), *d)}); len(reply[0].Data) > 0 {
+			r.tally.Add(perf.SendFailed, out.send(reply))
+		}
+		from.Release(d)
+		return true
+	}
 	for {
 		select {
 		case <-u.stop:
 			return
-		case <-wake:
+		case <-u.gate.wake:
 		}
-		for range handshakeRoom {
-			d := handshakes.Receive()
-			if d == nil {
+		for range handshakeRoom { // by turns, so that a flood of one kind does not shut out the other
+			if direct, tunnelled := answer(u.gate.datagrams), answer(u.gate.tunnelled); !direct && !tunnelled {
 				break
 			}
-			if reply[0] = (netio.Datagram{Path: d.Path, Data: r.toGate(time.Now(), *d)}); len(reply[0].Data) > 0 {
-				r.tally.Add(perf.SendFailed, sender.Send(reply))
-			}
-			handshakes.Release(d)
 		}
 	}
 }

@@ -51,32 +51,32 @@ func DropReason(err error) perf.Counter {
 }
 
 // receive reads what has arrived, and at most a pipeful, so that a flood cannot keep a tick waiting.
-func (s *Shard) receive() {
+func (s *Shard) receive(from *pool.Pipe[secure.Datagram]) {
 	const batch = 128
 	for range datagramRoom {
-		d := s.Datagrams.Receive()
+		d := from.Receive()
 		if d == nil {
 			break
 		}
 		if a := s.decrypt(d); a.plain == nil {
-			s.Datagrams.Release(d)
+			from.Release(d)
 		} else if s.arrivals = append(s.arrivals, a); len(s.arrivals) == batch {
-			s.readArrivals()
+			s.readArrivals(from)
 		}
 	}
 	if len(s.arrivals) > 0 {
-		s.readArrivals()
+		s.readArrivals(from)
 	}
 }
 
-func (s *Shard) readArrivals() {
+func (s *Shard) readArrivals(from *pool.Pipe[secure.Datagram]) {
 	s.config.Tally.Add(perf.PacketsIn, len(s.arrivals))
 	for i := range s.arrivals {
 		a := &s.arrivals[i]
 		if a.conn.heardAt = s.now; !a.conn.read(a.plain, &a.ack) {
 			a.conn.reject()
 		}
-		s.Datagrams.Release(a.datagram)
+		from.Release(a.datagram)
 	}
 	s.stopwatch.Lap(perf.Receive)
 	s.prefetchAcks()

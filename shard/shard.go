@@ -1,7 +1,7 @@
 // Package shard does the work of each connection: scope, priority, packets, acks and rate.
 //
 // A [Shard] owns some of a node's connections and belongs to one goroutine. It reads frames, and
-// meets other goroutines only at three pipes. It has no socket and no clock of its own: [Shard.Step]
+// meets other goroutines only at its pipes. It has no socket and no clock of its own: [Shard.Step]
 // is handed the time. A tick reads in this order:
 //
 //	news.go     what happened to objects, taken to the connections that hold them
@@ -47,6 +47,7 @@ type Config struct {
 // Shard is a set of connections.
 type Shard struct {
 	Datagrams *pool.Pipe[secure.Datagram] // from the event loop
+	Tunnelled *pool.Pipe[secure.Datagram] // from other transports, which take turns
 	Orders    *pool.Pipe[Order]           // from the world's owner
 	Events    *pool.Pipe[Event]           // to it
 
@@ -106,6 +107,7 @@ func New(config Config) *Shard {
 		finds: grid.NewFinds(), batch: make([]uint32, 0, room), finders: make([]finder, 0, room), lines: make([]unsafe.Pointer, 0, 4*room),
 		touched: make([]*word, 0, room), plan: make([]*word, 0, room), visited: make([]*slot, 0, room), arrivals: make([]arrival, 0, room),
 		Datagrams: pool.NewPipe[secure.Datagram](datagramRoom),
+		Tunnelled: pool.NewPipe[secure.Datagram](datagramRoom),
 		Orders:    pool.NewPipe[Order](OrderRoom + 2*config.MaxConnections),
 		Events:    pool.NewPipe[Event]((messagesPerTick+runsPerTick)*config.MaxConnections + 2*eventReserve),
 		config:    config,
@@ -125,7 +127,8 @@ func (s *Shard) Idle() bool { return len(s.conns) == 0 && s.waiting == nil }
 func (s *Shard) Step(now time.Duration) {
 	s.now = now
 	s.stopwatch.Start()
-	s.receive()
+	s.receive(s.Datagrams)
+	s.receive(s.Tunnelled)
 	if s.waiting == nil {
 		s.waiting = s.Orders.Receive()
 	}

@@ -43,6 +43,7 @@ func tokenCommand() *cobra.Command {
 	player := flags.String("player", "", "the player's `name`")
 	flags.DurationVar(&backend.TTL, "ttl", 5*time.Minute, "how long the player has to join, up to "+node.MaxTokenLife.String())
 	flags.StringArrayVar(&backend.Claims, "claim", nil, "a claim of the game's own, as `name=text`; may be repeated")
+	flags.StringVar(&backend.Web, "web", "", "for a browser: the `query` that the node logs, as in wt=...&cert=...&ws=...")
 	flags.BoolVar(&backend.Spectator, "spectator", false, "let the player only watch, with a free view and no owner-only data")
 	flags.DurationVar(&backend.Delay, "delay", 0, "how far behind the match a spectator is, up to "+node.MaxDelay.String())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/repnode/repnode/node"
+	"github.com/repnode/repnode/node/web"
 )
 
 // Backend stands in for a game's backend: it has the signing key, and hands out join strings.
@@ -16,6 +17,7 @@ type Backend struct {
 	Match  string
 	TTL    time.Duration
 	Claims []string // each as name=text
+	Web    string   // the node's query for browsers, if it has one
 
 	Spectator bool
 	Delay     time.Duration // of a spectator
@@ -35,6 +37,12 @@ func (b Backend) Invite(players ...string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	var browsers web.Endpoints
+	if b.Web != "" {
+		if browsers, err = web.ParseEndpoints(b.Web); err != nil {
+			return nil, fmt.Errorf("--web: %w", err)
+		}
+	}
 	claims := node.Claims{Match: b.Match, Expires: time.Now().Add(b.TTL), Game: game}
 	keys, err := node.LoadKeys(b.Keys)
 	if err != nil {
@@ -48,6 +56,7 @@ func (b Backend) Invite(players ...string) ([]string, error) {
 		if joins[i], err = node.JoinString(keys, b.Addr, claims); err != nil {
 			return nil, fmt.Errorf("inviting to %s with the keys in %s: %w", b.Addr, b.Keys, err)
 		}
+		joins[i] = browsers.Join(joins[i])
 	}
 	return joins, nil
 }

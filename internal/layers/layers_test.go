@@ -19,7 +19,7 @@ const module = "github.com/repnode/repnode/"
 var layers = [][]string{
 	{"cmd"},
 	{"bench", "examples", "internal/sim", "internal/layers"},
-	{"node/nodetest"},
+	{"node/nodetest", "node/web"},
 	{"node"},
 	{"client"},
 	{"internal/replay"},
@@ -76,6 +76,12 @@ func TestImportsPointDown(t *testing.T) {
 func TestTheClientLinksNoServerCode(t *testing.T) {
 	for _, path := range list(t, `{{join .Deps " "}}`, "client")[0] {
 		assert.NotRegexp(t, `gnet|repnode/(node|shard|core|netio|grid|internal/frame)$`, path)
+	}
+}
+
+func TestTheNodeLinksNoBrowserTransport(t *testing.T) {
+	for _, path := range list(t, `{{join .Deps " "}}`, "node")[0] {
+		assert.NotRegexp(t, `quic-go|websocket`, path)
 	}
 }
 

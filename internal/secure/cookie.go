@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
-	"net/netip"
 	"time"
 )
 
@@ -17,24 +16,25 @@ const cookiePeriod = 30 * time.Second
 // is a MAC of the address and the time. The gate's goroutine owns it.
 type cookies struct {
 	mac     hash.Hash
-	scratch [sha256.Size]byte
+	scratch [2 * sha256.Size]byte
 }
 
 func newCookies() cookies {
 	return cookies{mac: hmac.New(sha256.New, []byte(rand.Text()))}
 }
 
-// issue returns addr's cookie, valid until the next call.
-func (c *cookies) issue(now time.Time, addr netip.AddrPort) []byte {
-	ip := addr.Addr().As16()
+// issue returns a peer's cookie, valid until the next call.
+func (c *cookies) issue(now time.Time, to peer) []byte {
+	ip := to.remote.Addr().As16()
 	b := append(c.scratch[:0], ip[:]...)
-	b = binary.BigEndian.AppendUint16(b, addr.Port())
+	b = binary.BigEndian.AppendUint16(b, to.remote.Port())
+	b = binary.BigEndian.AppendUint64(b, to.tunnel)
 	b = binary.BigEndian.AppendUint64(b, uint64(now.Truncate(cookiePeriod).Unix()))
 	c.mac.Reset()
 	c.mac.Write(b)
 	return c.mac.Sum(b[:0])[:cookieSize]
 }
 
-func (c *cookies) valid(now time.Time, addr netip.AddrPort, cookie []byte) bool {
-	return hmac.Equal(cookie, c.issue(now, addr)) || hmac.Equal(cookie, c.issue(now.Add(-cookiePeriod), addr))
+func (c *cookies) valid(now time.Time, to peer, cookie []byte) bool {
+	return hmac.Equal(cookie, c.issue(now, to)) || hmac.Equal(cookie, c.issue(now.Add(-cookiePeriod), to))
 }

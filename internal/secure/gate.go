@@ -58,7 +58,7 @@ type Gate struct {
 	config   GateConfig
 	static   noise.DHKey
 	cookies  cookies
-	throttle throttle
+	throttle Throttle
 
 	answers map[digest]answer // by Noise message, so that a retry gets the same bytes
 	pending map[uint32]pending
@@ -110,7 +110,7 @@ func NewGate(c GateConfig) (*Gate, error) {
 		config:   c,
 		static:   noise.DHKey{Private: c.Key.Bytes(), Public: c.Key.PublicKey().Bytes()},
 		cookies:  newCookies(),
-		throttle: newThrottle(),
+		throttle: NewThrottle(),
 		answers:  map[digest]answer{},
 		pending:  map[uint32]pending{},
 		tokens:   map[digest]tokenUse{},
@@ -137,10 +137,10 @@ func (g *Gate) Handle(now time.Time, d Datagram) (reply []byte, admitted *Admiss
 // hello puts the cheap checks before the costly ones.
 func (g *Gate) hello(now time.Time, d Datagram) ([]byte, error) {
 	cookie, message := d.Data[1:1+cookieSize], d.Data[1+cookieSize:]
-	if !g.cookies.valid(now, d.Path.Remote, cookie) {
+	if !g.cookies.valid(now, d.Path.peer(), cookie) {
 		reply := append(g.reply[:0], kindCookie)
 		reply = append(reply, message[:echoSize]...)
-		return append(reply, g.cookies.issue(now, d.Path.Remote)...), nil
+		return append(reply, g.cookies.issue(now, d.Path.peer())...), nil
 	}
 
 	key := sha256.Sum256(message)
@@ -149,7 +149,7 @@ func (g *Gate) hello(now time.Time, d Datagram) ([]byte, error) {
 		if len(g.pending) >= g.config.MaxPending {
 			return nil, ErrBusy
 		}
-		if !g.throttle.allow(now, d.Path.Remote.Addr()) {
+		if !g.throttle.Allow(now, d.Path.Remote.Addr()) {
 			return nil, ErrRateLimited
 		}
 		var err error
@@ -238,7 +238,7 @@ func (g *Gate) finish(id uint32, d Datagram) ([]byte, *Admission, error) {
 	}
 
 	if g.tokens[p.token].spent {
-		if d.Path.Remote != p.Session.path.Remote {
+		if d.Path.peer() != p.Session.path.peer() {
 			return nil, nil, ErrRefused // an unproven address gets nothing this long
 		}
 		return p.Session.sealNext(g.reply[:0], kindRefusal, []byte(errSpent.Error())), nil, ErrRefused
@@ -267,7 +267,7 @@ func (g *Gate) expire(now time.Time) {
 	maps.DeleteFunc(g.answers, func(_ digest, a answer) bool { return now.After(a.until) })
 	maps.DeleteFunc(g.pending, func(_ uint32, p pending) bool { return now.After(p.until) })
 	maps.DeleteFunc(g.tokens, func(_ digest, u tokenUse) bool { return now.After(u.until) })
-	g.throttle.expire(now)
+	g.throttle.Expire(now)
 }
 
 // tokenKey has a fixed size, however long the backend's ids are.

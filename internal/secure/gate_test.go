@@ -178,7 +178,7 @@ func TestJunkDoesNotAllocate(t *testing.T) {
 	r := newRig(t)
 	client := must(r.shake(home, r.handshake(r.token())))
 	hello := r.hello(home, r.handshake(r.token()))
-	for r.gate.throttle.allow(r.now, home.Remote.Addr()) {
+	for r.gate.throttle.Allow(r.now, home.Remote.Addr()) {
 		continue
 	}
 	for want, d := range map[error]Datagram{
@@ -197,10 +197,10 @@ func TestJunkDoesNotAllocate(t *testing.T) {
 func TestThrottle(t *testing.T) {
 	nat := home.Remote.Addr()
 	t.Run("a full node joins from one address", func(t *testing.T) {
-		th, now := newThrottle(), epoch
+		th, now := NewThrottle(), epoch
 		for waiting := 4096; waiting > 0; now = now.Add(retryInterval) {
 			for range waiting {
-				if th.allow(now, nat) {
+				if th.Allow(now, nat) {
 					waiting--
 				}
 			}
@@ -208,23 +208,23 @@ func TestThrottle(t *testing.T) {
 		assert.Less(t, now.Sub(epoch), 4*time.Second)
 	})
 	t.Run("a flood from a whole /64 locks nobody out", func(t *testing.T) {
-		th, flooder, player := newThrottle(), netip.MustParseAddr("2001:db8::"), nat
+		th, flooder, player := NewThrottle(), netip.MustParseAddr("2001:db8::"), nat
 		for ms := range 3000 {
 			now := epoch.Add(time.Duration(ms) * time.Millisecond)
 			for range 20 {
 				flooder = flooder.Next()
-				th.allow(now, flooder)
+				th.Allow(now, flooder)
 			}
 			if player = player.Next(); ms%2 == 0 {
-				require.True(t, th.allow(now, player))
+				require.True(t, th.Allow(now, player))
 			}
 		}
 	})
 	t.Run("many sources are bounded together", func(t *testing.T) {
-		th, source, allowed := newThrottle(), nat, 0
+		th, source, allowed := NewThrottle(), nat, 0
 		for i := range 50_000 {
 			source = source.Next()
-			if th.allow(epoch.Add(time.Duration(i)*100*time.Microsecond), source) {
+			if th.Allow(epoch.Add(time.Duration(i)*100*time.Microsecond), source) {
 				allowed++
 			}
 		}
@@ -246,7 +246,7 @@ func FuzzGateHandle(f *testing.F) {
 		if proven {
 			from = home
 		}
-		r.gate.throttle = newThrottle()
+		r.gate.throttle = NewThrottle()
 		reply, admitted, _ := r.handle(from, data)
 		require.Nil(t, admitted)
 		require.LessOrEqual(t, len(reply), len(data))
@@ -265,4 +265,13 @@ func BenchmarkGateHandshake(b *testing.B) {
 		clear(r.gate.tokens)
 		clear(r.gate.pending)
 	}
+}
+
+// A proxy's word for a tunnel's address must not prove that address for UDP.
+func TestACookieIsForOneTunnel(t *testing.T) {
+	r := newRig(t)
+	hello := r.hello(Path{Remote: home.Remote, Tunnel: 1}, r.handshake(r.token()))
+	reply, _, err := r.handle(home, hello)
+	require.NoError(t, err)
+	assert.EqualValues(t, kindCookie, reply[0])
 }

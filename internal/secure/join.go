@@ -34,8 +34,9 @@ func (j Join) String() string {
 	return joinScheme + j.Addr + "/" + base64.RawURLEncoding.EncodeToString(key) + "/" + j.Token
 }
 
-// ParseJoin reads a join string, ignoring white space around it. Its errors
-// quote none of s, since in a mangled string any part may be the token.
+// ParseJoin reads a join string, ignoring white space around it and the query,
+// which is for browsers. Its errors quote none of s, since in a mangled string
+// any part may be the token.
 func ParseJoin(s string) (Join, error) {
 	j, err := parseJoin(strings.TrimSpace(s))
 	if err != nil {
@@ -47,6 +48,7 @@ func ParseJoin(s string) (Join, error) {
 func parseJoin(s string) (Join, error) {
 	const form = joinScheme + "host:port/key/token"
 	rest, ok := strings.CutPrefix(s, joinScheme)
+	rest, _, _ = strings.Cut(rest, "?")
 	parts := strings.Split(rest, "/")
 	switch {
 	case s == "":

@@ -22,6 +22,7 @@ func TestParseJoin(t *testing.T) {
 		assert.Equal(t, addr, j.Addr)
 		assert.Equal(t, someToken, j.Token)
 		assert.Equal(t, text, j.String())
+		assert.Equal(t, j, must(ParseJoin(text+"?ws=wss://example.com/play&later=1")))
 	}
 	for text, want := range map[string]string{
 		"":                                       "empty",

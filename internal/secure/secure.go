@@ -51,7 +51,19 @@ type Path struct {
 	// Local is the address that the datagram arrived at, and that an answer
 	// must leave from. It may be zero.
 	Local netip.Addr
+	// Tunnel numbers the connection of another protocol that carries the
+	// datagram. It is zero for UDP.
+	Tunnel uint64
 }
+
+// peer is the far end of a path. A tunnel's port may be in use for UDP as well,
+// so an address alone does not tell them apart.
+type peer struct {
+	remote netip.AddrPort
+	tunnel uint64
+}
+
+func (p Path) peer() peer { return peer{p.Remote, p.Tunnel} }
 
 // Datagram is one UDP payload and its path.
 type Datagram struct {
@@ -101,6 +113,10 @@ func ConnID(datagram []byte) (id uint32, ok bool) {
 	}
 	return binary.BigEndian.Uint32(datagram[1:]), true
 }
+
+// IsData reports whether a datagram is a session's data packet. A node sends
+// those only to a client that it has admitted, by a path that it has proven.
+func IsData(datagram []byte) bool { return len(datagram) >= Overhead && datagram[0] == kindData }
 
 // newNoise starts a Noise_NK_25519_AESGCM_SHA256 handshake; c gives the role and keys.
 func newNoise(c noise.Config) *noise.HandshakeState {

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/binary"
-	"net/netip"
 	"time"
 
 	"github.com/flynn/noise"
@@ -35,7 +34,7 @@ type Session struct {
 
 // probe is the node's question to an address that the client may have moved to.
 type probe struct {
-	remote netip.AddrPort // zero when no question is open
+	peer   peer // zero when no question is open
 	number [counterSize]byte
 	due    time.Duration // the earliest time for another challenge
 }
@@ -119,9 +118,9 @@ func (s *Session) expects(kind byte) bool {
 // that is a new address and one is due.
 func (s *Session) follow(now time.Duration, from Path) []byte {
 	p := &s.probe
-	if from.Remote == s.path.Remote {
+	if from.peer() == s.path.peer() {
 		s.path.Local = from.Local
-		p.remote = netip.AddrPort{}
+		p.peer = peer{}
 		return nil
 	}
 	if now < p.due {
@@ -130,8 +129,8 @@ func (s *Session) follow(now time.Duration, from Path) []byte {
 	p.due = now + challengeInterval
 	// Repeats keep their number, or a round trip longer than the interval
 	// would always bring back a stale one.
-	if p.remote != from.Remote {
-		p.remote = from.Remote
+	if p.peer != from.peer() {
+		p.peer = from.peer()
 		_, _ = rand.Read(p.number[:]) // never fails
 	}
 	// The number takes the counter's place, which makes a challenge as small as
@@ -143,9 +142,9 @@ func (s *Session) follow(now time.Duration, from Path) []byte {
 // move adopts the probed address if number is the one that was sent there.
 func (s *Session) move(from Path, number []byte) {
 	p := &s.probe
-	if p.remote.IsValid() && p.remote == from.Remote && subtle.ConstantTimeCompare(number, p.number[:]) == 1 {
+	if p.peer.remote.IsValid() && p.peer == from.peer() && subtle.ConstantTimeCompare(number, p.number[:]) == 1 {
 		s.path = from
-		p.remote = netip.AddrPort{}
+		p.peer = peer{}
 	}
 }
 

@@ -129,6 +129,11 @@ func TestAddressChange(t *testing.T) {
 		deliver(t, node, 0, home, client.Seal(nil, nil))
 		assert.Empty(t, deliver(t, node, 0, away, old))
 	})
+	t.Run("a tunnel is another path, even with the same address", func(t *testing.T) {
+		client, node := pair(t)
+		assert.NotEmpty(t, deliver(t, node, 0, Path{Remote: home.Remote, Tunnel: 1}, client.Seal(nil, nil)))
+		assert.Equal(t, home, node.Path())
+	})
 	t.Run("the node's own address follows at once", func(t *testing.T) {
 		client, node := pair(t)
 		other := Path{Remote: home.Remote, Local: home.Local.Next()}

@@ -17,29 +17,31 @@ const (
 	maxSources = 8192
 )
 
-// throttle rations the handshakes' public-key work. Each source has a small
+// Throttle rations the handshakes' public-key work. Each source has a small
 // allowance of its own, and past that draws on one that all crowded sources
 // share. So a NAT full of players joins quickly, and a flood, which can only
 // empty the shared allowance, leaves half of the overall one to everybody else.
-// The gate's goroutine owns it.
-type throttle struct {
+// One goroutine uses it at a time.
+type Throttle struct {
 	sources        map[netip.Addr]*rate.Limiter
 	crowd, overall *rate.Limiter
 }
 
-func newThrottle() throttle {
-	return throttle{
+// NewThrottle returns a throttle with all allowances full.
+func NewThrottle() Throttle {
+	return Throttle{
 		sources: map[netip.Addr]*rate.Limiter{},
 		crowd:   rate.NewLimiter(crowdRate, crowdBurst),
 		overall: rate.NewLimiter(overallRate, overallBurst),
 	}
 }
 
-func (t *throttle) allow(now time.Time, addr netip.Addr) bool {
+// Allow reports whether addr may have a handshake now, and counts it if so.
+func (t *Throttle) Allow(now time.Time, addr netip.Addr) bool {
 	if t.overall.TokensAt(now) < 1 {
 		return false
 	}
-	source := sourceOf(addr)
+	source := SourceOf(addr)
 	own := t.sources[source]
 	if own == nil && len(t.sources) < maxSources {
 		own = rate.NewLimiter(sourceRate, sourceBurst)
@@ -49,15 +51,15 @@ func (t *throttle) allow(now time.Time, addr netip.Addr) bool {
 	return allowed && t.overall.AllowN(now, 1)
 }
 
-// expire forgets the sources that have earned their whole allowance back.
-func (t *throttle) expire(now time.Time) {
+// Expire forgets the sources that have earned their whole allowance back.
+func (t *Throttle) Expire(now time.Time) {
 	maps.DeleteFunc(t.sources, func(_ netip.Addr, own *rate.Limiter) bool {
 		return own.TokensAt(now) >= sourceBurst
 	})
 }
 
-// sourceOf treats an IPv6 /64 as one source, since one host can use all of it.
-func sourceOf(addr netip.Addr) netip.Addr {
+// SourceOf treats an IPv6 /64 as one source, since one host can use all of it.
+func SourceOf(addr netip.Addr) netip.Addr {
 	if addr = addr.Unmap(); addr.Is6() {
 		return netip.PrefixFrom(addr, 64).Masked().Addr()
 	}
