@@ -1,0 +1,89 @@
+// Draws an object between two of its states, by the rule with which the node rewinds it.
+
+import { type Field, Kind, type Layout, type Row } from "./catalog.js";
+import { axes, floatAt, type Holder, holderOf, rotationAt, store, toValue, vector } from "./values.js";
+
+/** States further apart than so many ticks are a rest, and then a step. */
+const longestGlide = 8;
+const mostStates = 64;
+const defaultSnapSteps = 1000;
+
+interface State {
+  tick: number;
+  lanes: number[];
+}
+
+/** An object's recent states, oldest first. */
+export class Trail<T> {
+  private readonly states: State[] = [];
+  private readonly drawn: T;
+
+  constructor(
+    private readonly layout: Layout,
+    row: Row,
+  ) {
+    this.drawn = toValue(layout, row);
+  }
+
+  add(tick: number, lanes: number[], render: number): void {
+    const { states } = this;
+    let spare = states.at(-1)?.tick === tick ? states.pop() : undefined;
+    while (states.length >= mostStates || (states.length > 1 && states[1].tick <= render)) spare = states.shift();
+    const state = spare ?? { tick, lanes: lanes.slice() };
+    state.tick = tick;
+    for (let i = 0; i < lanes.length; i++) state.lanes[i] = lanes[i];
+    states.push(state);
+  }
+
+  /** A render time of zero is not yet known, and gives the newest state. */
+  at(render: number, newest: T): T {
+    const { states, layout, drawn } = this;
+    let i = states.length - 1;
+    while (render && i > 0 && states[i].tick > render) i--;
+    const from = states[i];
+    const to = states[i + 1] ?? from;
+    const ticks = to.tick - from.tick > longestGlide ? 1 : to.tick - from.tick;
+    const share = ticks && 1 - (to.tick - render) / ticks;
+    const glides = share > 0 && !layout.fields.some((f) => f.position && teleported(f, from.lanes, to.lanes, ticks));
+
+    const row = { ...layout.zero, lanes: from.lanes };
+    for (const field of layout.fields) {
+      if (!field.lanes.length) holderOf(field, drawn)[field.key] = holderOf(field, newest)[field.key];
+      else if (glides && field.kind >= Kind.Float32) blend(field, from.lanes, to.lanes, share, holderOf(field, drawn));
+      else store(field, row, drawn);
+    }
+    return drawn;
+  }
+}
+
+function teleported(field: Field, from: number[], to: number[], ticks: number): boolean {
+  let squared = 0;
+  for (let i = 0; i < field.count; i++) squared += (floatAt(field, to, i) - floatAt(field, from, i)) ** 2;
+  return squared > ((field.snap || defaultSnapSteps * field.step) * ticks) ** 2;
+}
+
+function blend(field: Field, from: number[], to: number[], share: number, into: Holder): void {
+  const { at, key, count } = field;
+  if (field.kind === Kind.Rotation) {
+    into[key] = vector(blendRotations(rotationAt(field, from), rotationAt(field, to), share));
+  } else if (field.kind === Kind.Angle) {
+    const shift = 32 - field.bits;
+    const turn = 2 ** field.bits;
+    const steps = from[at] + share * (((to[at] - from[at]) << shift) >> shift);
+    into[key] = (steps - turn * Math.floor(steps / turn + 0.5)) * field.step;
+  } else {
+    for (let i = 0; i < count; i++) {
+      const start = floatAt(field, from, i);
+      const value = start + share * (floatAt(field, to, i) - start);
+      if (count > 1) (into[key] as Holder)[axes[i]] = value;
+      else into[key] = value;
+    }
+  }
+}
+
+function blendRotations(from: number[], to: number[], share: number): number[] {
+  const sign = from.reduce((dot, part, i) => dot + part * to[i], 0) < 0 ? -1 : 1;
+  const mixed = from.map((part, i) => part + share * (sign * to[i] - part));
+  const length = Math.hypot(...mixed) || 1;
+  return mixed.map((part) => part / length);
+}

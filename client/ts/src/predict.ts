@@ -1,0 +1,70 @@
+import type { Row } from "./catalog.js";
+import type { Entity, Objects } from "./objects.js";
+import { toRow } from "./quantise.js";
+import { guarded } from "./reason.js";
+import { sameRow } from "./rows.js";
+import { toValue } from "./values.js";
+
+interface Forecast<T> {
+  /** The tick of the node's state that it starts from. */
+  base: number;
+  value: T;
+  /** What was predicted of each tick since. */
+  rows: Map<number, Row>;
+}
+
+/** The roots of one class that the player owns, as they will be once the inputs on their way have had their turn. */
+export class Prediction<T> {
+  /** Runs when the node's state is not what was predicted for its tick, so that the game can smooth the jump. */
+  onCorrection: ((object: Entity<T>, was: Readonly<T>, now: Readonly<T>) => void) | undefined;
+  /** How many times that has happened. */
+  corrections = 0;
+  private readonly forecasts = new Map<Entity<T>, Forecast<T>>();
+
+  /** @internal */
+  constructor(
+    private readonly objects: Objects<T>,
+    private readonly step: (state: T, tick: number) => void,
+  ) {}
+
+  /** An object's predicted state as of the last `update`, or nothing if the player does not own it. */
+  get(object: Entity<T>): Readonly<T> | undefined {
+    return this.forecasts.get(object)?.value;
+  }
+
+  /** @internal Starts again from what the node has sent. There are inputs after `oldest` and up to `newest`. */
+  reconcile(oldest: number, newest: number): void {
+    for (const object of this.forecasts.keys()) {
+      if (!object.owned || this.objects.get(object.id) !== object) this.forecasts.delete(object);
+    }
+    for (const object of this.objects) {
+      if (!object.owned || object.root !== object) continue;
+      const was = this.forecasts.get(object);
+      if (was?.base === object.tick) continue;
+      // By way of a row of its own, so that `step` changes no collection that the mirror has.
+      const value = toValue<T>(object.layout, toRow(object.layout, object.state, true));
+      const now: Forecast<T> = { base: object.tick, value, rows: new Map() };
+      for (let tick = Math.max(object.tick, oldest) + 1; tick <= newest; tick++) this.run(object, now, tick);
+      this.forecasts.set(object, now);
+
+      const expected = was?.rows.get(object.tick);
+      if (!was || !expected || sameRow(object.layout, expected, object.row)) continue;
+      this.corrections++;
+      guarded(this.onCorrection, object, was.value, now.value);
+    }
+  }
+
+  /** @internal */
+  advance(tick: number): void {
+    for (const [object, forecast] of this.forecasts) if (tick > forecast.base) this.run(object, forecast, tick);
+  }
+
+  /** The node quantises after each tick, so this does. */
+  private run({ layout }: Entity<T>, forecast: Forecast<T>, tick: number): void {
+    this.step(forecast.value, tick);
+    const row = toRow(layout, forecast.value, true);
+    forecast.rows.set(tick, row);
+    forecast.rows.delete(tick - 128);
+    forecast.value = toValue(layout, row);
+  }
+}
