@@ -60,7 +60,7 @@ func saveChart(path string, results []*result) error {
 	english := message.NewPrinter(language.English)
 	for row, r := range results {
 		y := headingHeight + row*panelHeight
-		chart.Scenes = append(chart.Scenes, label{Y: y, Text: r.Scene, Note: english.Sprintf("%d objects, %d connections", r.Objects, r.Connections)})
+		chart.Scenes = append(chart.Scenes, label{Y: y, Text: r.title(), Note: english.Sprintf("%d objects, %d connections", r.Objects, r.Connections)})
 		for i, c := range columns {
 			chart.Bars = append(chart.Bars, panel(r.Medians, c.measure, i*panelWidth, y)...)
 		}

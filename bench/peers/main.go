@@ -69,6 +69,7 @@ It exits 1 if any of them sent something wrong. Relative paths start at bench/pe
 	conns := f.Int("conns", 0, "connections, in place of the scene's")
 	world := f.Float32("world", 0, "side of the world in `metres`, in place of the scene's")
 	radius := f.Float32("radius", 0, "view radius in `metres`, in place of the scene's")
+	f.StringVar(&o.Movement, "movement", o.Movement, "how the movers behave: "+bench.MovementNames())
 	f.StringVar(&o.Kernel, "kernel", o.Kernel, "repnode's: auto, avx512, avx2 or go")
 	f.BoolVar(&r.asJSON, "json", false, "print a JSON array of the scenes in place of the tables")
 	f.StringVar(&r.chart, "chart", "", "draw the medians in an SVG `FILE`")

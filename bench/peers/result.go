@@ -7,11 +7,14 @@ import (
 	"slices"
 	"strconv"
 	"text/tabwriter"
+
+	"github.com/repnode/repnode/bench/scene"
 )
 
 // result is all that was found on one scene.
 type result struct {
 	Scene         string  `json:"scene"`
+	Movement      string  `json:"movement,omitzero"`
 	Objects       int     `json:"objects"`
 	Connections   int     `json:"connections"`
 	World         float32 `json:"world_m,omitzero"`
@@ -29,10 +32,23 @@ type result struct {
 }
 
 func newResult(s stage) *result {
-	return &result{
+	r := &result{
 		Scene: s.Name, Objects: s.Objects, Connections: s.Conns, World: s.Side, Radius: s.Radius,
-		Ticks: s.Ticks, MeasuredTicks: s.Ticks - s.warmUp, Seed: s.Seed, rough: s.Trace != nil,
+		Ticks: s.Ticks, MeasuredTicks: s.Ticks - s.warmUp, Seed: s.Seed,
+		rough: s.Trace != nil || s.Movement == scene.StopAndGo,
 	}
+	if s.Trace == nil {
+		r.Movement = s.Movement.String()
+	}
+	return r
+}
+
+// title names the scene, and its movement unless that is the usual.
+func (r *result) title() string {
+	if r.Movement == "" || r.Movement == scene.Steady.String() {
+		return r.Scene
+	}
+	return r.Scene + ", " + r.Movement
 }
 
 // measure is one of the figures.
@@ -119,7 +135,7 @@ func (r *result) compare(m measure, peer string, target float64) {
 func (r *result) writeTable(w io.Writer) error {
 	t := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	fmt.Fprintf(t, "%s: %d objects, %d connections, radius %v m, seed %d, kernel %s; medians of %d × %d ticks\n\n",
-		r.Scene, r.Objects, r.Connections, r.Radius, r.Seed, r.Kernel, len(r.Rounds), r.MeasuredTicks)
+		r.title(), r.Objects, r.Connections, r.Radius, r.Seed, r.Kernel, len(r.Rounds), r.MeasuredTicks)
 	fmt.Fprintln(t, "  \treplicate µs\tgather µs\tbytes a client\tdecode µs a client\tvisible")
 	for _, name := range libraries {
 		if f, ran := r.Medians[name]; ran {
