@@ -18,7 +18,7 @@ var chartTemplate = template.Must(template.New("chart").Parse(chartSource))
 
 // The chart has a row of panels for each scene. These are in pixels.
 const (
-	panelWidth, panelHeight = 290, 104
+	panelWidth, panelHeight = 300, 104
 	headingHeight           = 48
 	barPitch, longestBar    = 21, 104
 )
@@ -30,7 +30,7 @@ var (
 	}{
 		{replicateTime, "Replicate", "µs a tick"},
 		{gatherTime, "Gather", "µs a tick"},
-		{bytesSent, "Send", "bytes a client a tick"},
+		{bytesSent, "Bytes", "a client a tick"},
 	}
 	displayNames = map[string]string{repnode: "repnode", colyseus: "Colyseus", bitECS: "bitECS", rTree: "rtree", allPairs: "all-pairs"}
 )

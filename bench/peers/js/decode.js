@@ -26,7 +26,6 @@ function play(afterTick) {
   });
 }
 
-// The check is also the JIT's warm-up.
 play((clients, tick) => {
   const frame = scene.at(tick);
   for (const [i, client] of checked.entries()) {
@@ -37,4 +36,5 @@ play((clients, tick) => {
     }
   }
 });
+play(); // so that the JIT has settled on the code without the check
 console.log(JSON.stringify({ micros: play().slice(warmUp + 1) }));
