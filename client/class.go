@@ -81,16 +81,17 @@ type Class[T any] struct {
 	client  *Client
 	hooks   Hooks[T]
 	typed   typedClass
-	list    []*object
 	olds    []T // of the objects that update has written and changed has not reported yet
 	told    int
 	scratch T // so that At's result does not escape to the heap
 }
 
-// typedClass is a Class[T] as the mirror sees it.
+// typedClass is the part of a class that does not depend on the type of its instances.
 type typedClass struct {
-	name    string
-	binding *schema.Binding
+	name        string
+	binding     *schema.Binding
+	interpolate bool
+	list        []*object
 
 	create    func(*object) error
 	update    func(*object) (stored bool)
@@ -107,23 +108,32 @@ func Mirror[T any](c *Client, hooks Hooks[T]) (*Class[T], error) {
 	if err != nil {
 		return nil, fmt.Errorf("class %w", err)
 	}
-	name := cmp.Or(hooks.Name, b.Layout.Name)
-	switch {
-	case c.classes[name] != nil:
-		return nil, fmt.Errorf("class %s is mirrored already", name)
-	case c.busy:
-		return nil, fmt.Errorf("class %s cannot be mirrored from inside a hook or a handler", name)
-	}
 	class := &Class[T]{client: c, hooks: hooks}
-	c.clock.on = c.clock.on || hooks.Interpolate
-	class.typed = typedClass{name, b, class.create, class.update, class.spawned, class.changed, class.despawned, nil}
+	class.typed = typedClass{
+		name: cmp.Or(hooks.Name, b.Layout.Name), binding: b, interpolate: hooks.Interpolate,
+		create: class.create, update: class.update, spawned: class.spawned, changed: class.changed, despawned: class.despawned,
+	}
 	if hooks.Resolve != nil {
 		class.typed.resolved = func(o *object, target schema.Handle) { hooks.Resolve(c.mirror.handle(o), (*T)(o.value), target) }
 	}
-	if c.classes[name] = &class.typed; c.catalog == nil {
-		return class, nil
+	if err := c.addClass(&class.typed); err != nil {
+		return nil, err
 	}
-	return class, c.bindClass(&class.typed)
+	return class, nil
+}
+
+func (c *Client) addClass(class *typedClass) error {
+	switch {
+	case c.classes[class.name] != nil:
+		return fmt.Errorf("class %s is mirrored already", class.name)
+	case c.busy:
+		return fmt.Errorf("class %s cannot be mirrored from inside a hook or a handler", class.name)
+	}
+	c.clock.on = c.clock.on || class.interpolate
+	if c.classes[class.name] = class; c.catalog == nil {
+		return nil
+	}
+	return c.bindClass(class)
 }
 
 func (c *Client) bindClass(class *typedClass) error {
@@ -146,22 +156,52 @@ func (c *Client) bindClass(class *typedClass) error {
 	return nil
 }
 
+// instance returns a handle's object if the game has it as an instance of the class, and otherwise nil.
+func (c *Client) instance(class *typedClass, h schema.Handle) *object {
+	if o := c.mirror.find(h); o != nil && o.value != nil && c.mirror.classes[o.class] == class {
+		return o
+	}
+	return nil
+}
+
+// adopt makes a value, which has the object's state, its instance.
+func (c *Client) adopt(class *typedClass, o *object, value unsafe.Pointer) {
+	o.value, o.place, class.list = value, len(class.list), append(class.list, o)
+	if class.interpolate {
+		c.remember(o)
+	}
+}
+
+// refresh writes an object's changes to its instance, and reports whether that has any of those fields.
+func (c *Client) refresh(class *typedClass, o *object) (stored bool) {
+	stored = class.binding.StoreFields(o.value, o.row, o.changed, c.space)
+	if stored && class.interpolate {
+		c.remember(o)
+	}
+	return stored
+}
+
+func (class *typedClass) drop(o *object) {
+	last := class.list[len(class.list)-1]
+	class.list[o.place], last.place = last, o.place
+	class.list = class.list[:len(class.list)-1]
+}
+
 // Get returns an object's instance, or nil if the client does not have it or it is of another class.
 func (c *Class[T]) Get(h schema.Handle) *T {
-	m := &c.client.mirror
-	if o := m.find(h); o != nil && m.classes[o.class] == &c.typed {
+	if o := c.client.instance(&c.typed, h); o != nil {
 		return (*T)(o.value)
 	}
 	return nil
 }
 
 // Len returns the number of instances.
-func (c *Class[T]) Len() int { return len(c.list) }
+func (c *Class[T]) Len() int { return len(c.typed.list) }
 
 // All yields the instances, in no set order.
 func (c *Class[T]) All() iter.Seq2[schema.Handle, *T] {
 	return func(yield func(schema.Handle, *T) bool) {
-		for _, o := range c.list {
+		for _, o := range c.typed.list {
 			if !yield(c.client.mirror.handle(o), (*T)(o.value)) {
 				return
 			}
@@ -181,10 +221,7 @@ func (c *Class[T]) create(o *object) error {
 		}
 		c.typed.binding.Store(unsafe.Pointer(value), o.row, space)
 	}
-	o.value, o.place, c.list = unsafe.Pointer(value), len(c.list), append(c.list, o)
-	if c.hooks.Interpolate {
-		c.client.remember(o)
-	}
+	c.client.adopt(&c.typed, o, unsafe.Pointer(value))
 	return nil
 }
 
@@ -192,12 +229,8 @@ func (c *Class[T]) update(o *object) (stored bool) {
 	if c.hooks.Change != nil {
 		c.olds = append(c.olds, *(*T)(o.value))
 	}
-	stored = c.typed.binding.StoreFields(o.value, o.row, o.changed, c.client.space)
-	if !stored && c.hooks.Change != nil {
+	if stored = c.client.refresh(&c.typed, o); !stored && c.hooks.Change != nil {
 		c.olds = c.olds[:len(c.olds)-1]
-	}
-	if stored && c.hooks.Interpolate {
-		c.client.remember(o)
 	}
 	return stored
 }
@@ -224,9 +257,7 @@ func (c *Class[T]) changed(o *object) {
 }
 
 func (c *Class[T]) despawned(o *object, why Departure) {
-	last := c.list[len(c.list)-1]
-	c.list[o.place], last.place = last, o.place
-	if c.list = c.list[:len(c.list)-1]; c.hooks.Despawn != nil {
+	if c.typed.drop(o); c.hooks.Despawn != nil {
 		c.hooks.Despawn(c.client.mirror.handle(o), (*T)(o.value), why)
 	}
 	o.value = nil

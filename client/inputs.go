@@ -12,21 +12,19 @@ import (
 
 // Inputs is the client's stream of inputs.
 type Inputs[I any] struct {
-	client  *Client
-	sample  func() I
-	typ     *wire.MessageType
-	decoder wire.Decoder
-	values  [wire.InputWindow]I // by tick, as the node will get them
-
-	predictions []interface {
-		reconcile()
-		advance(tick uint64)
-	}
+	client *Client
+	values [wire.InputWindow]I // by tick, as the node will get them
 }
 
 // inputStream is the part of Inputs that does not depend on their type.
 type inputStream struct {
-	update        func() // nil if the game sends none
+	update func() // nil if the game sends none
+	// sample takes the game's input for a tick, and returns where it is kept.
+	sample     func(tick uint64) unsafe.Pointer
+	typ        *wire.MessageType
+	decoder    wire.Decoder
+	predictors []*predictor
+
 	first, newest uint64 // ticks; there is an input for each from one to the other
 	sent          uint64
 	sentAt        time.Duration
@@ -41,24 +39,38 @@ func SendInputs[I any](c *Client, sample func() I) (*Inputs[I], error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !t.Input || t.Parts > 0 || t.Size > wire.MaxInputSize:
-		return nil, fmt.Errorf("%s is a message, not the node's input", t.Name)
-	case c.inputs.update != nil:
-		return nil, errors.New("the client sends inputs already")
 	case sample == nil:
 		return nil, fmt.Errorf("input %s: sample is nil", t.Name)
 	}
-	in := &Inputs[I]{client: c, sample: sample, typ: t.MessageType}
-	c.inputs.update, c.clock.on = in.update, true
+	in := &Inputs[I]{client: c}
+	err = c.startInputs(t.MessageType, func(tick uint64) unsafe.Pointer {
+		value := &in.values[tick%wire.InputWindow]
+		*value = sample()
+		return unsafe.Pointer(value)
+	})
+	if err != nil {
+		return nil, err
+	}
 	return in, nil
+}
+
+func (c *Client) startInputs(t *wire.MessageType, sample func(tick uint64) unsafe.Pointer) error {
+	switch {
+	case !t.Input || t.Parts > 0 || t.Size > wire.MaxInputSize:
+		return fmt.Errorf("%s is a message, not the node's input", t.Name)
+	case c.inputs.update != nil:
+		return errors.New("the client sends inputs already")
+	}
+	c.inputs.update, c.inputs.sample, c.inputs.typ, c.clock.on = c.makeInputs, sample, t, true
+	return nil
 }
 
 // Tick returns the tick of the newest input, which is the tick that predictions are of.
 func (in *Inputs[I]) Tick() uint64 { return in.client.inputs.newest }
 
-func (in *Inputs[I]) update() {
-	c, s := in.client, &in.client.inputs
-	for _, p := range in.predictions {
+func (c *Client) makeInputs() {
+	s := &c.inputs
+	for _, p := range s.predictors {
 		p.reconcile()
 	}
 	if !c.clock.synced {
@@ -70,26 +82,25 @@ func (in *Inputs[I]) update() {
 		s.first, s.newest = due+1, due
 	}
 	for s.newest < due && c.reason == nil {
-		in.make(s.newest + 1)
+		s.make(c, s.newest+1)
 		s.newest++
-		for _, p := range in.predictions {
+		for _, p := range s.predictors {
 			p.advance(s.newest)
 		}
 	}
 }
 
-func (in *Inputs[I]) make(tick uint64) {
-	c, value := in.client, &in.values[tick%wire.InputWindow]
-	*value = in.sample()
-	message, _ := in.typ.Encode(0, unsafe.Pointer(value)) // an input is small, and its problems are mended
-	kept := &c.inputs.window[tick%wire.InputWindow]
+func (s *inputStream) make(c *Client, tick uint64) {
+	value := s.sample(tick)
+	message, _ := s.typ.Encode(0, value) // an input is small, and its problems are mended
+	kept := &s.window[tick%wire.InputWindow]
 	*kept = wire.Input{Message: append(kept.Message[:0], message...)}
 	if c.clock.render > 0 {
 		kept.Lag = uint64(max(float64(tick)-c.clock.render, 0) * wire.LagUnit)
 	}
-	in.decoder.Reader = wire.NewReader(message)
-	in.decoder.MessageHead(c.catalog)
-	in.typ.Decode(&in.decoder, unsafe.Pointer(value), c.space)
+	s.decoder.Reader = wire.NewReader(message)
+	s.decoder.MessageHead(c.catalog)
+	s.typ.Decode(&s.decoder, value, c.space)
 }
 
 // write sends the newest inputs if there is a new one, or if it is time for another copy.

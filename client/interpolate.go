@@ -49,26 +49,32 @@ func (c *Client) remember(o *object) {
 // It reports false if the client does not have the object. Unless the class's hooks ask to Interpolate,
 // it returns the newest state.
 func (c *Class[T]) At(h schema.Handle) (value T, ok bool) {
-	newest := c.Get(h)
-	if newest == nil {
+	o := c.client.instance(&c.typed, h)
+	if o == nil {
 		return value, false
 	}
-	q, k := c.client.mirror.find(h).samples, &c.client.clock
-	if c.scratch = *newest; q == nil || k.render == 0 {
-		return c.scratch, true
+	c.scratch = *(*T)(o.value)
+	c.client.draw(c.typed.binding, o, unsafe.Pointer(&c.scratch))
+	return c.scratch, true
+}
+
+// draw takes a copy of an object's instance back to the render time.
+func (c *Client) draw(b *schema.Binding, o *object, value unsafe.Pointer) {
+	q, render := o.samples, c.clock.render
+	if q == nil || render == 0 {
+		return
 	}
 	i := q.Len() - 1
-	for i > 0 && q.At(i).tick > k.render {
+	for i > 0 && q.At(i).tick > render {
 		i--
 	}
 	from, to, share := q.At(i), q.At(min(i+1, q.Len()-1)), 0.0
-	if from != to && k.render > to.start {
-		share = (k.render - to.start) / (to.tick - to.start)
+	if from != to && render > to.start {
+		share = (render - to.start) / (to.tick - to.start)
 	}
 	span := to.tick - from.tick
 	if span > longestGlide {
 		span = 1
 	}
-	c.typed.binding.Blend(unsafe.Pointer(&c.scratch), from.words, to.words, share, span, c.client.space)
-	return c.scratch, true
+	b.Blend(value, from.words, to.words, share, span, c.space)
 }

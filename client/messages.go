@@ -35,8 +35,6 @@ func Handle[T any](c *Client, handle func(on schema.Handle, message T)) error {
 		return fmt.Errorf("message %w", err)
 	case handle == nil:
 		return fmt.Errorf("message %s: the handler is nil", b.Layout.Name)
-	case c.handlers[b.Layout.Name] != nil:
-		return fmt.Errorf("message %s has a handler already", b.Layout.Name)
 	}
 	h, value := &handler{binding: b}, new(T)
 	h.run = func(d *wire.Decoder, on schema.Handle) bool {
@@ -47,7 +45,15 @@ func Handle[T any](c *Client, handle func(on schema.Handle, message T)) error {
 		}
 		return ok
 	}
-	if c.handlers[b.Layout.Name] = h; c.catalog == nil {
+	return c.addHandler(h)
+}
+
+func (c *Client) addHandler(h *handler) error {
+	name := h.binding.Layout.Name
+	if c.handlers[name] != nil {
+		return fmt.Errorf("message %s has a handler already", name)
+	}
+	if c.handlers[name] = h; c.catalog == nil {
 		return nil
 	}
 	return c.bindHandler(h)
@@ -112,14 +118,18 @@ func SendOn[T any](c *Client, on schema.Handle, message T) error {
 	if err != nil {
 		return err
 	}
+	*(*T)(t.value) = message
+	return c.send(t.MessageType, on, t.value)
+}
+
+func (c *Client) send(t *wire.MessageType, on schema.Handle, message unsafe.Pointer) error {
 	if t.Input {
 		return fmt.Errorf("%s is the node's input: use SendInputs", t.Name)
 	}
 	if o := c.mirror.find(on); !on.IsZero() && (o == nil || !o.root.owned) {
 		return fmt.Errorf("message %s: the player does not own %v", t.Name, on)
 	}
-	*(*T)(t.value) = message
-	data, err := t.Encode(on.ID(), t.value)
+	data, err := t.Encode(on.ID(), message)
 	switch {
 	case err != nil:
 		return err
@@ -143,18 +153,22 @@ func (c *Client) sendType(goType reflect.Type) (sendType, error) {
 	if err != nil {
 		return t, fmt.Errorf("message %w", err)
 	}
-	if c.catalog == nil {
-		return t, fmt.Errorf("message %s: the client has not joined yet", goType.Name())
-	}
-	number := c.messageNumber(b, true)
-	if number < 0 {
-		return t, fmt.Errorf("message %s: the node has no handler for it", goType.Name())
-	}
-	if t.MessageType, err = c.bindMessage(number, b); err == nil {
+	if t.MessageType, err = c.bindToNode(b); err == nil {
 		t.value = reflect.New(goType).UnsafePointer()
 		c.sendTypes[goType] = t
 	}
 	return t, err
+}
+
+func (c *Client) bindToNode(b *schema.Binding) (*wire.MessageType, error) {
+	if c.catalog == nil {
+		return nil, fmt.Errorf("message %s: the client has not joined yet", b.Layout.Name)
+	}
+	number := c.messageNumber(b, true)
+	if number < 0 {
+		return nil, fmt.Errorf("message %s: the node has no handler for it", b.Layout.Name)
+	}
+	return c.bindMessage(number, b)
 }
 
 func (c *Client) queue(channel int, message []byte) error {

@@ -16,21 +16,32 @@ type Prediction[T, I any] struct {
 	// tick. It is given the prediction as it was and as it is now, to smooth over the difference.
 	OnCorrection func(h schema.Handle, was, now *T)
 
-	class        *Class[T]
-	inputs       *Inputs[I]
-	step         func(*T, I)
+	predictor predictor
+}
+
+// predictor is the part of a Prediction that does not depend on its types.
+type predictor struct {
+	newValue  func() unsafe.Pointer
+	copy      func(to, from unsafe.Pointer)
+	restart   func(value unsafe.Pointer, o *object) // from the node's state
+	step      func(value unsafe.Pointer, o *object, tick uint64)
+	corrected func(o *object, was, now unsafe.Pointer)
+
+	client       *Client
+	class        *typedClass
 	fixed, lossy *schema.Binding
 	poller       schema.Poller
-	row          schema.Rows // scratch
-	objects      []*predicted[T]
+	row          schema.Rows    // scratch
+	was          unsafe.Pointer // scratch
+	objects      []*predicted
 	corrections  int
 }
 
-type predicted[T any] struct {
+type predicted struct {
 	object      *object
 	base, reach uint64 // the tick of the node's state, and that of value
-	value       T
-	past        [wire.InputWindow]T // by tick, after base
+	value       unsafe.Pointer
+	past        [wire.InputWindow]unsafe.Pointer // by tick, after base
 }
 
 // Predict runs the game's step function on each root of the class that the player owns, once for each
@@ -38,44 +49,72 @@ type predicted[T any] struct {
 //
 // The node's class must be Predicted, and the game must call the same function with the same input.
 func Predict[T, I any](class *Class[T], inputs *Inputs[I], step func(value *T, input I)) (*Prediction[T, I], error) {
-	b := class.typed.binding
-	if !b.Layout.Predicted {
-		return nil, fmt.Errorf("class %s is not one that the node has registered as Predicted", class.typed.name)
+	c, p := class.client, new(Prediction[T, I])
+	p.predictor = predictor{
+		newValue: func() unsafe.Pointer { return unsafe.Pointer(new(T)) },
+		copy:     func(to, from unsafe.Pointer) { *(*T)(to) = *(*T)(from) },
+		restart: func(value unsafe.Pointer, o *object) {
+			// Stored afresh, so that the step cannot change the mirror's collections.
+			*(*T)(value) = *(*T)(o.value)
+			class.typed.binding.Store(value, o.row, c.space)
+		},
+		step: func(value unsafe.Pointer, _ *object, tick uint64) {
+			step((*T)(value), inputs.values[tick%wire.InputWindow])
+		},
+		corrected: func(o *object, was, now unsafe.Pointer) {
+			if p.OnCorrection != nil {
+				p.OnCorrection(c.mirror.handle(o), new(*(*T)(was)), (*T)(now))
+			}
+		},
 	}
-	p := &Prediction[T, I]{class: class, inputs: inputs, step: step, fixed: b.Fixed(), lossy: b.Lossy(), row: b.Layout.NewRows(1)}
-	p.poller.Space, p.poller.Report = class.client.space, func(*schema.Field, schema.Problem) {} // the node reports them
-	inputs.predictions = append(inputs.predictions, p)
+	if err := c.addPredictor(&p.predictor, &class.typed); err != nil {
+		return nil, err
+	}
 	return p, nil
+}
+
+func (c *Client) addPredictor(p *predictor, class *typedClass) error {
+	b := class.binding
+	if !b.Layout.Predicted {
+		return fmt.Errorf("class %s is not one that the node has registered as Predicted", class.name)
+	}
+	p.client, p.class, p.fixed, p.lossy, p.row, p.was = c, class, b.Fixed(), b.Lossy(), b.Layout.NewRows(1), p.newValue()
+	p.poller.Space, p.poller.Report = c.space, func(*schema.Field, schema.Problem) {} // the node reports them
+	c.inputs.predictors = append(c.inputs.predictors, p)
+	return nil
 }
 
 // Get returns an object's predicted value, or nil if the player does not own it. The value is to read,
 // and is good until the next Update.
 func (p *Prediction[T, I]) Get(h schema.Handle) *T {
-	if o := p.find(p.class.client.mirror.find(h)); o != nil {
-		return &o.value
+	if own := p.predictor.find(p.predictor.client.mirror.find(h)); own != nil {
+		return (*T)(own.value)
 	}
 	return nil
 }
 
 // Corrections returns how many times a prediction was wrong.
-func (p *Prediction[T, I]) Corrections() int { return p.corrections }
+func (p *Prediction[T, I]) Corrections() int { return p.predictor.corrections }
 
-func (p *Prediction[T, I]) find(o *object) *predicted[T] {
-	if i := slices.IndexFunc(p.objects, func(own *predicted[T]) bool { return own.object == o }); i >= 0 {
+func (p *predictor) find(o *object) *predicted {
+	if i := slices.IndexFunc(p.objects, func(own *predicted) bool { return own.object == o }); i >= 0 {
 		return p.objects[i]
 	}
 	return nil
 }
 
-func (p *Prediction[T, I]) reconcile() {
-	p.objects = slices.DeleteFunc(p.objects, func(o *predicted[T]) bool { return o.object.phase == removed || !o.object.owned })
+func (p *predictor) reconcile() {
+	p.objects = slices.DeleteFunc(p.objects, func(o *predicted) bool { return o.object.phase == removed || !o.object.owned })
 	for _, o := range p.class.list {
 		if !o.owned {
 			continue
 		}
 		own := p.find(o)
 		if own == nil {
-			own = &predicted[T]{object: o}
+			own = &predicted{object: o, value: p.newValue()}
+			for i := range own.past {
+				own.past[i] = p.newValue()
+			}
 			p.objects = append(p.objects, own)
 		}
 		if own.base != o.tick {
@@ -84,28 +123,26 @@ func (p *Prediction[T, I]) reconcile() {
 	}
 }
 
-func (p *Prediction[T, I]) rebase(own *predicted[T]) {
-	c, o, was := p.class.client, own.object, own.value
+func (p *predictor) rebase(own *predicted) {
+	c, o := p.client, own.object
 	copy(p.row.Words, o.row.Words)
 	wrong := own.base < o.tick && o.tick <= own.reach && own.reach-o.tick < wire.InputWindow &&
-		p.poller.PollOne(p.fixed, p.row, unsafe.Pointer(&own.past[o.tick%wire.InputWindow])).Any() != 0
+		p.poller.PollOne(p.fixed, p.row, own.past[o.tick%wire.InputWindow]).Any() != 0
 
-	// Stored afresh, so that the step cannot change the mirror's collections.
-	own.value, own.base, own.reach = *(*T)(o.value), o.tick, o.tick
-	p.class.typed.binding.Store(unsafe.Pointer(&own.value), o.row, c.space)
+	p.copy(p.was, own.value)
+	p.restart(own.value, o)
+	own.base, own.reach = o.tick, o.tick
 	newest := c.inputs.newest
 	for tick := max(o.tick+1, c.inputs.first, newest+1-min(newest+1, wire.InputWindow)); tick <= newest; tick++ {
 		p.stepTo(own, tick)
 	}
-	if !wrong {
-		return
-	}
-	if p.corrections++; p.OnCorrection != nil {
-		p.OnCorrection(c.mirror.handle(o), new(was), &own.value)
+	if wrong {
+		p.corrections++
+		p.corrected(o, p.was, own.value)
 	}
 }
 
-func (p *Prediction[T, I]) advance(tick uint64) {
+func (p *predictor) advance(tick uint64) {
 	for _, own := range p.objects {
 		if tick > own.reach {
 			p.stepTo(own, tick)
@@ -114,14 +151,15 @@ func (p *Prediction[T, I]) advance(tick uint64) {
 }
 
 // stepTo applies a tick's input, and quantises the result as the node will.
-func (p *Prediction[T, I]) stepTo(own *predicted[T], tick uint64) {
+func (p *predictor) stepTo(own *predicted, tick uint64) {
 	for idle := max(own.reach+1, tick-min(tick, wire.InputWindow)); idle < tick; idle++ { // before the first input
-		own.past[idle%wire.InputWindow] = own.value
+		p.copy(own.past[idle%wire.InputWindow], own.value)
 	}
-	value := unsafe.Pointer(&own.value)
+	value := own.value
 	p.poller.PollOne(p.lossy, p.row, value) // for a NaN to be held at
-	p.step(&own.value, p.inputs.values[tick%wire.InputWindow])
+	p.step(value, own.object, tick)
 	p.poller.PollOne(p.lossy, p.row, value)
-	p.lossy.Store(value, p.row, p.class.client.space)
-	own.past[tick%wire.InputWindow], own.reach = own.value, tick
+	p.lossy.Store(value, p.row, p.client.space)
+	p.copy(own.past[tick%wire.InputWindow], value)
+	own.reach = tick
 }

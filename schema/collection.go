@@ -24,8 +24,8 @@ func (m *member) value(value unsafe.Pointer) reflect.Value {
 
 // elements returns where a List member's elements are, and how many.
 func (m *member) elements(value unsafe.Pointer) (unsafe.Pointer, int) {
-	s := *at[[]struct{}](value, m.offset)
-	return unsafe.Pointer(unsafe.SliceData(s)), len(s)
+	s := at[span](value, m.offset)
+	return s.data, s.count
 }
 
 func (p *Poller) pollParts(m *member, in *batch) (changed uint64) {

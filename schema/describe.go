@@ -24,6 +24,7 @@ type member struct {
 	scalar reflect.Kind // of the value, or of each part of a vector
 	elem   *Binding     // of a collection
 	entry  reflect.Type // of a map: struct{ Used bool; Key K; Value V }
+	flat   *flatMember  // of a Struct
 }
 
 // Describe reads a tagged struct as a class.

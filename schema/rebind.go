@@ -21,7 +21,7 @@ func (b *Binding) Rebind(remote *Layout) (*Binding, error) {
 			continue
 		}
 		if !m.fits(f) {
-			return nil, fieldError(f.Name, fmt.Errorf("the node sends %s, which type %s cannot hold", f.summary(), m.typ))
+			return nil, fieldError(f.Name, fmt.Errorf("the node sends %s, which type %s cannot hold", f.summary(), m.typeName()))
 		}
 		if m.elem != nil {
 			var err error
@@ -29,7 +29,9 @@ func (b *Binding) Rebind(remote *Layout) (*Binding, error) {
 				return nil, fieldError(f.Name, err)
 			}
 		}
-		m.Field, m.number = f, i
+		if m.Field, m.number = f, i; m.flat != nil {
+			m.bindFlat()
+		}
 		bound.members = append(bound.members, m)
 	}
 	return bound, nil
@@ -51,7 +53,7 @@ func (m *member) fits(remote *Field) bool {
 	case String, Token:
 		return m.Kind == String || m.Kind == Token
 	case Custom:
-		return m.Kind == Custom && m.Bits == remote.Bits
+		return m.Kind == Custom && (m.Bits == remote.Bits || m.flat != nil)
 	case List, Map:
 		return m.Kind == remote.Kind && m.holdsStructs() == remote.holdsStructs()
 	default:

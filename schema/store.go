@@ -115,6 +115,10 @@ func (m *member) storeInteger(to unsafe.Pointer, n uint64) {
 }
 
 func (m *member) storePart(value unsafe.Pointer, part *Part, handles Resolver) {
+	if m.flat != nil {
+		m.storeFlat(value, part)
+		return
+	}
 	to := m.value(value)
 	switch {
 	case part.Len == 0 && len(part.Bytes) == 0:

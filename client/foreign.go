@@ -1,0 +1,206 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/schema"
+)
+
+// Foreign is a client that has joined, as a library for another language sees it; client/c is one. Structs
+// are described at run time and lie in that language's heap, objects go by their ids, and what hooks
+// and handlers would hear is kept as events. A game in Go has no use for it.
+type Foreign struct {
+	*Client
+	heap    schema.Heap
+	events  []Event
+	retired []flatValue // that only events still point to
+	mirrors []*ForeignClass
+
+	input   []byte
+	sampled [wire.InputWindow]unsafe.Pointer // by tick, as the node will get them
+}
+
+// Event is something that happened to a Foreign client. Its values are good until Foreign.Forget, and
+// an object's is its instance, so it is the newest that the client has had.
+type Event struct {
+	Kind           EventKind
+	Tag            uint64 // that was given with the class or the handler
+	Object, Detail uint64
+	Value, Was     unsafe.Pointer
+}
+
+// EventKind says what an Event is, and what its Detail holds.
+type EventKind uint32
+
+// The kinds of event.
+const (
+	SpawnEvent      EventKind = iota + 1 // 1 if the player owns the object
+	ChangeEvent                          // as from schema.Binding.Members; one event for all an object's changes
+	DespawnEvent                         // the Departure
+	ResolveEvent                         // the id of the object that arrived
+	MessageEvent                         // nothing
+	CorrectionEvent                      // nothing; Was is the prediction that Value replaces
+	GoneEvent                            // the static id
+	ResumeEvent                          // nothing
+)
+
+// flatValue is a value in the heap. It owns its texts and collections if it has a binding.
+type flatValue struct {
+	at      unsafe.Pointer
+	binding *schema.Binding
+}
+
+// NewForeign takes over a client's OnGone and OnResume. The client must have joined.
+func NewForeign(c *Client, heap schema.Heap) *Foreign {
+	f := &Foreign{Client: c, heap: heap}
+	c.OnGone(func(id uint64) { f.events = append(f.events, Event{Kind: GoneEvent, Detail: id}) })
+	c.OnResume(func() { f.events = append(f.events, Event{Kind: ResumeEvent}) })
+	return f
+}
+
+// Events returns what has happened since Forget, in order.
+func (f *Foreign) Events() []Event { return f.events }
+
+// Forget ends the life of the events so far.
+func (f *Foreign) Forget() {
+	for _, value := range f.retired {
+		f.free(value)
+	}
+	f.events, f.retired = f.events[:0], f.retired[:0]
+}
+
+// Release frees all that the client has in the heap. It must be closed, and is of no use afterwards.
+func (f *Foreign) Release() {
+	f.Forget()
+	for _, class := range f.mirrors {
+		for _, o := range class.typed.list {
+			f.free(flatValue{o.value, class.typed.binding})
+		}
+	}
+}
+
+func (f *Foreign) allocate(size int) unsafe.Pointer {
+	value := f.heap(nil, size)
+	clear(bytesAt(value, size))
+	return value
+}
+
+func (f *Foreign) free(value flatValue) {
+	if value.binding != nil {
+		value.binding.Release(value.at)
+	}
+	f.heap(value.at, 0)
+}
+
+func bytesAt(value unsafe.Pointer, size int) []byte { return unsafe.Slice((*byte)(value), size) }
+
+// newFlat returns room in Go's memory for a value that owns nothing.
+func newFlat(size int) unsafe.Pointer { return unsafe.Pointer(&make([]uint64, (size+15)/16*2)[0]) }
+
+// Wait blocks until there is something for Update to do, for no longer than it is told. Update must follow.
+func (f *Foreign) Wait(longest time.Duration) {
+	if f.socket != nil && !f.closed {
+		f.socket.wait(context.Background(), min(longest, f.patience()))
+	}
+}
+
+// Catalog returns the node's schema, to read.
+func (f *Foreign) Catalog() *schema.Catalog { return f.catalog }
+
+// Objects returns the ids of the objects that the client has, of all the node's classes, in rising order.
+func (f *Foreign) Objects() []uint64 {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.mirror.byID)), func(id uint64) bool { return f.mirror.byID[id].class == wire.GoneClass })
+}
+
+// Values returns an object's fields as schema.Layout.Values does, or nil if the client does not have it.
+func (f *Foreign) Values(id uint64) map[string]any {
+	if o := f.mirror.find(f.Resolve(id)); o != nil {
+		return o.layout.Values(o.row)
+	}
+	return nil
+}
+
+// SpawnFailed tells the node that the game could not make an object, as a factory's error does.
+func (f *Foreign) SpawnFailed(id uint64, why string) error {
+	return f.note(wire.SpawnFailedControl, wire.Note{Number: id, Text: why})
+}
+
+// Handle is as the package's: each such message becomes an event.
+func (f *Foreign) Handle(s *schema.Struct, tag uint64) error {
+	b, err := schema.DescribeFlat(s, f.heap)
+	if err != nil {
+		return fmt.Errorf("message %w", err)
+	}
+	h := &handler{binding: b}
+	h.run = func(d *wire.Decoder, on schema.Handle) bool {
+		value := f.allocate(s.Size)
+		f.retired = append(f.retired, flatValue{value, b})
+		ok := h.typ.Decode(d, value, f.space)
+		if ok {
+			f.events = append(f.events, Event{Kind: MessageEvent, Tag: tag, Object: on.ID(), Value: value})
+		}
+		return ok
+	}
+	return f.addHandler(h)
+}
+
+func (f *Foreign) describeToNode(s *schema.Struct) (*schema.Binding, *wire.MessageType, error) {
+	b, err := schema.DescribeFlat(s, f.heap)
+	if err != nil {
+		return nil, nil, fmt.Errorf("message %w", err)
+	}
+	t, err := f.bindToNode(b)
+	return b, t, err
+}
+
+// Sender returns what SendOn is for one type of message. It only reads the message, and keeps none of it.
+func (f *Foreign) Sender(s *schema.Struct) (send func(on uint64, message unsafe.Pointer) error, err error) {
+	b, t, err := f.describeToNode(s)
+	if err != nil {
+		return nil, err
+	}
+	return func(on uint64, message unsafe.Pointer) error {
+		if err := b.CheckSpans(message); err != nil {
+			return fmt.Errorf("message %s: %w", s.Name, err)
+		}
+		return f.send(t, f.Resolve(on), message)
+	}, nil
+}
+
+// SendInputs is as the package's. Each input is a copy of the bytes that it returns, for the game to write.
+func (f *Foreign) SendInputs(s *schema.Struct) (input []byte, err error) {
+	_, t, err := f.describeToNode(s)
+	if err != nil {
+		return nil, err
+	}
+	err = f.startInputs(t, func(tick uint64) unsafe.Pointer {
+		value := f.sampled[tick%wire.InputWindow]
+		copy(bytesAt(value, s.Size), f.input)
+		return value
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i := range f.sampled {
+		f.sampled[i] = newFlat(s.Size)
+	}
+	f.input = make([]byte, s.Size)
+	return f.input, nil
+}
+
+// InputTick is Inputs.Tick.
+func (f *Foreign) InputTick() uint64 { return f.inputs.newest }
+
+// Corrections returns how many times a prediction was wrong, in all classes.
+func (f *Foreign) Corrections() (count int) {
+	for _, p := range f.inputs.predictors {
+		count += p.corrections
+	}
+	return count
+}

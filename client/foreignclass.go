@@ -1,0 +1,175 @@
+package client
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/schema"
+)
+
+// ForeignClass is a Class of a Foreign client.
+type ForeignClass struct {
+	client    *Foreign
+	typed     typedClass
+	tag       uint64
+	size      int
+	predictor *predictor // nil unless it is predicted
+}
+
+// ForeignHooks are the Hooks of a ForeignClass. Spawns and despawns are always events.
+type ForeignHooks struct {
+	Tag                          uint64 // for its events
+	Interpolate, Change, Resolve bool
+}
+
+// Moment is the time as of which an object is read.
+type Moment uint32
+
+// The moments. Each is the one before it for an object that has no such state.
+const (
+	Newest    Moment = iota // as Class.Get
+	Drawn                   // as Class.At
+	Predicted               // as Prediction.Get
+)
+
+// Mirror is as the package's.
+func (f *Foreign) Mirror(s *schema.Struct, hooks ForeignHooks) (*ForeignClass, error) {
+	b, err := schema.DescribeFlat(s, f.heap)
+	if err != nil {
+		return nil, fmt.Errorf("class %w", err)
+	}
+	c := &ForeignClass{client: f, tag: hooks.Tag, size: s.Size}
+	c.typed = typedClass{
+		name: s.Name, binding: b, interpolate: hooks.Interpolate,
+		create: c.create, spawned: c.spawned, changed: func(*object) {}, despawned: c.despawned,
+		update: func(o *object) bool { return f.refresh(&c.typed, o) },
+	}
+	if hooks.Change {
+		c.typed.changed = c.changed
+	}
+	if hooks.Resolve {
+		c.typed.resolved = func(o *object, target schema.Handle) { c.tell(ResolveEvent, o, target.ID()) }
+	}
+	if err := f.addClass(&c.typed); err != nil {
+		return nil, err
+	}
+	f.mirrors = append(f.mirrors, c)
+	return c, nil
+}
+
+func (c *ForeignClass) tell(kind EventKind, o *object, detail uint64) {
+	c.client.events = append(c.client.events, Event{Kind: kind, Tag: c.tag, Object: o.id, Detail: detail, Value: o.value})
+}
+
+// trailer is the offset of a number that follows each instance: the place of its last ChangeEvent.
+func (c *ForeignClass) trailer() int { return (c.size + 7) &^ 7 }
+
+func (c *ForeignClass) create(o *object) error {
+	value := c.client.allocate(c.trailer() + 8)
+	c.typed.binding.Store(value, o.row, c.client.space)
+	c.client.adopt(&c.typed, o, value)
+	return nil
+}
+
+func (c *ForeignClass) spawned(o *object) {
+	var owned uint64
+	if o.root.owned {
+		owned = 1
+	}
+	c.tell(SpawnEvent, o, owned)
+}
+
+// changed keeps to one event for an object, so that a long frame costs no more events than a short one.
+func (c *ForeignClass) changed(o *object) {
+	events, last := c.client.events, (*int)(unsafe.Add(o.value, c.trailer()))
+	members := c.typed.binding.Members(o.changed)
+	if *last < len(events) && events[*last].Kind == ChangeEvent && events[*last].Value == o.value {
+		events[*last].Detail |= members
+		return
+	}
+	*last = len(events)
+	c.tell(ChangeEvent, o, members)
+}
+
+func (c *ForeignClass) despawned(o *object, why Departure) {
+	c.typed.drop(o)
+	c.tell(DespawnEvent, o, uint64(why))
+	c.client.retired, o.value = append(c.client.retired, flatValue{o.value, c.typed.binding}), nil
+}
+
+// Len returns the number of instances.
+func (c *ForeignClass) Len() int { return len(c.typed.list) }
+
+// Read copies the first instances, in no set order, to an array of count values, and their ids to another
+// unless that is nil. Their texts and collections are lent until the next Update.
+func (c *ForeignClass) Read(when Moment, ids []uint64, values unsafe.Pointer, count int) {
+	for i, o := range c.typed.list[:min(count, c.Len())] {
+		if c.read(o, when, unsafe.Add(values, i*c.size)); ids != nil {
+			ids[i] = o.id
+		}
+	}
+}
+
+// Get is Read for one object. It reports whether that is an instance of the class.
+func (c *ForeignClass) Get(id uint64, when Moment, value unsafe.Pointer) bool {
+	o := c.client.instance(&c.typed, c.client.Resolve(id))
+	if o != nil {
+		c.read(o, when, value)
+	}
+	return o != nil
+}
+
+func (c *ForeignClass) read(o *object, when Moment, value unsafe.Pointer) {
+	if when == Predicted && o.owned && c.predictor != nil {
+		if own := c.predictor.find(o); own != nil {
+			c.copy(value, own.value)
+			c.typed.binding.Lend(value, o.value)
+			return
+		}
+	}
+	if c.copy(value, o.value); when != Newest {
+		c.client.draw(c.typed.binding, o, value)
+	}
+}
+
+func (c *ForeignClass) copy(to, from unsafe.Pointer) {
+	copy(bytesAt(to, c.size), bytesAt(from, c.size))
+}
+
+// Predict is as the package's. Texts and collections are not predicted: step is lent the newest, to read.
+func (c *ForeignClass) Predict(step func(value, input unsafe.Pointer)) error {
+	f := c.client
+	switch {
+	case f.input == nil:
+		return fmt.Errorf("class %s: prediction needs inputs, and the client sends none", c.typed.name)
+	case c.predictor != nil:
+		return fmt.Errorf("class %s is predicted already", c.typed.name)
+	}
+	p := &predictor{
+		newValue: func() unsafe.Pointer { return newFlat(c.size) },
+		copy:     c.copy,
+		restart:  func(value unsafe.Pointer, o *object) { c.copy(value, o.value) },
+		step: func(value unsafe.Pointer, o *object, tick uint64) {
+			c.typed.binding.Lend(value, o.value)
+			step(value, f.sampled[tick%wire.InputWindow])
+		},
+		corrected: func(o *object, was, now unsafe.Pointer) {
+			f.events = append(f.events, Event{Kind: CorrectionEvent, Tag: c.tag, Object: o.id, Value: c.keep(now, o), Was: c.keep(was, o)})
+		},
+	}
+	err := f.addPredictor(p, &c.typed)
+	if err == nil {
+		c.predictor = p
+	}
+	return err
+}
+
+// keep copies a prediction for an event. Corrections come last in an Update, so what it is lent lasts.
+func (c *ForeignClass) keep(prediction unsafe.Pointer, o *object) unsafe.Pointer {
+	value := c.client.allocate(c.size)
+	c.copy(value, prediction)
+	c.typed.binding.Lend(value, o.value)
+	c.client.retired = append(c.client.retired, flatValue{at: value})
+	return value
+}
