@@ -71,6 +71,7 @@ type Client struct {
 	greeted  bool          // on this connection
 	resumeBy time.Duration // while it is resuming
 	onResume func()
+	tap      Tap
 }
 
 // Stats is what a client has counted.

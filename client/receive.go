@@ -21,6 +21,9 @@ func (c *Client) receive(now, arrival time.Duration, datagram []byte) {
 	case plain != nil:
 		c.stats.Packets++
 		c.stats.Bytes += uint64(len(plain))
+		if c.tap != nil {
+			c.tap(now, c.link.session.ID(), plain)
+		}
 		c.readPacket(plain)
 		c.drainChannels()
 	}
