@@ -47,6 +47,8 @@ export const webTransport: Transport = {
     const run = async (): Promise<void> => {
       await session.ready;
       datagrams.incomingHighWaterMark = queuedDatagrams;
+      // At the default of 1, a page that is busy drawing sends one datagram a frame, and falls ever further behind.
+      datagrams.outgoingHighWaterMark = queuedDatagrams;
       writer = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
       events.opened();
       const reader = datagrams.readable.getReader();
