@@ -2,9 +2,9 @@ package client
 
 import (
 	"slices"
-	"time"
 	"unsafe"
 
+	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/pool"
@@ -27,7 +27,9 @@ type mirror struct {
 
 	packet, message wire.Decoder // a packet can hold a message
 	blank           map[*schema.Layout]schema.Rows
-	previous        []*object // scratch: a root's children before a record
+	previous        []*object       // scratch: a root's children before a record
+	prediction      wire.Prediction // scratch
+	spare           [][]*object     // by class: removed, and to be used again
 }
 
 // static is the newest object that has had a static id. An older one can arrive after it.
@@ -41,63 +43,11 @@ type slot struct {
 	tick   uint64 // of the last record or code, which may have been a removal
 }
 
-// object is a root or a subobject.
-type object struct {
-	layout  *schema.Layout
-	row     schema.Rows
-	changed bitarray.Set   // fields that the game has not been told of
-	past    []int32        // motion lanes, for each of the ticks before tick
-	tick    uint64         // of a root
-	value   unsafe.Pointer // the game's instance
-	phase   phase
-	owned   bool
-	listed  bool // scratch: in the record being read
-	class   int
-
-	id, static uint64
-	slot       *slot
-	root       *object // itself, for a root
-	children   []*object
-	place      int // in its class's list
-	refs       []uint64
-	samples    *pool.Queue[sample] // if its class is interpolated
-	deadline   time.Duration       // while deferred
-}
-
-// phase is how far an object is on its way to the game.
-type phase uint8
-
-const (
-	unmade   phase = iota // its factory has not been asked
-	deferred              // its factory said to come back
-	made                  // the game is about to be told
-	shown
-	failed
-	removed
-)
-
 func (m *mirror) init(c *Client) {
 	*m = mirror{
 		client: c, byID: map[uint64]*object{}, statics: map[uint64]static{},
 		referrers: map[uint64][]*object{}, awaited: map[uint64][]*func(){}, blank: map[*schema.Layout]schema.Rows{},
 	}
-}
-
-// maxObjects is more than a node can have.
-const maxObjects = 1 << 21
-
-func (m *mirror) add(d *wire.Decoder, id uint64, class int, root *object) *object {
-	if d.Failed() || m.byID[id] != nil || len(m.byID) == maxObjects {
-		d.Fail()
-		return nil
-	}
-	l := m.client.catalog.Classes[class]
-	o := &object{id: id, class: class, layout: l, row: l.NewRows(1), root: root}
-	if root == nil {
-		o.root = o
-	}
-	m.byID[id] = o
-	return o
 }
 
 // readRecord applies one record. The game hears of it only once all of it has been read.
@@ -114,23 +64,28 @@ func (m *mirror) readRecord(d *wire.Decoder, tick uint64) {
 	case head.Verb >= wire.OutOfScope:
 		if o != nil {
 			m.remove(o, Departure(head.Verb))
+			s.object = nil
 		}
 		return
 	case o == nil && head.Verb == wire.Spawn:
 		if o = m.add(d, head.ID, head.Class, nil); o == nil {
 			return
 		}
-		s.object, o.slot, o.static, o.tick = o, s, head.Static, tick
+		s.object, o.static, o.tick = o, head.Static, tick
 	case o == nil || head.Verb == wire.Spawn && (o.id != head.ID || o.class != head.Class):
 		d.Fail()
 		return
 	}
-	o.advance(tick)
+	var was wire.Lanes
+	was.Load(o.layout, o.row.Words)
+	o.track.Extend(o.layout, o.row.Words, o.tick, tick)
+	o.tick = tick
 	wasOwned := o.owned
 	if head.Verb == wire.Spawn {
-		o.owned = head.Owned
+		o.owned, o.pinned = head.Owned, o.pinned || head.Owned
 	}
 	m.readFields(d, o, head.Verb == wire.Spawn)
+	o.track.Follow(o.layout, &was, o.row.Words)
 	if reshaped := m.readChildren(d, o); !d.Failed() {
 		m.show(o, reshaped || o.owned != wasOwned)
 	}
@@ -139,9 +94,9 @@ func (m *mirror) readRecord(d *wire.Decoder, tick uint64) {
 // readFields applies fields to an object. If they are its whole state, the others become zero.
 func (m *mirror) readFields(d *wire.Decoder, o *object, whole bool) {
 	l, limit := o.layout, m.client.catalog.MaxObjectBytes
-	if !whole || o.changed == nil { // nothing has been applied to it yet
-		o.changed.Grow(1)
+	if !whole || !o.written {
 		d.Fields(l, o.row, limit, &o.changed)
+		o.written, o.dirty = true, !o.changed.Empty()
 		return
 	}
 	row, ok := m.blank[l]
@@ -153,6 +108,7 @@ func (m *mirror) readFields(d *wire.Decoder, o *object, whole bool) {
 	for i := range l.Fields {
 		if f := &l.Fields[i]; f.When != schema.Initial && f.Take(o.row, row) {
 			o.changed.Add(uint32(i))
+			o.dirty = true
 		}
 	}
 	row.Clear()
@@ -162,8 +118,8 @@ func (m *mirror) readFields(d *wire.Decoder, o *object, whole bool) {
 // whether any came or went.
 func (m *mirror) readChildren(d *wire.Decoder, root *object) (reshaped bool) {
 	complete := d.Children()
-	if m.previous = m.previous[:0]; complete {
-		m.previous, root.children = append(m.previous, root.children...), root.children[:0]
+	if m.previous = m.previous[:0]; complete && root.ties != nil {
+		m.previous, root.ties.children = append(m.previous, root.ties.children...), root.ties.children[:0]
 	}
 	for start := wire.ReadChild(&d.Reader, len(m.classes)); start.ID != 0; start = wire.ReadChild(&d.Reader, len(m.classes)) {
 		child := m.byID[start.ID]
@@ -171,67 +127,75 @@ func (m *mirror) readChildren(d *wire.Decoder, root *object) (reshaped bool) {
 			child, reshaped = m.add(d, start.ID, start.Class, root), true
 		}
 		if child == nil || child.root != root || child == root || child.listed || start.Whole && start.Class != child.class ||
-			complete && len(root.children) == wire.MaxSubobjects {
+			complete && len(root.children()) == wire.MaxSubobjects {
 			d.Fail()
 			return false
 		}
 		m.readFields(d, child, start.Whole)
 		if complete {
-			child.listed, root.children = true, append(root.children, child)
+			child.listed, root.tie().children = true, append(root.children(), child)
 		}
 	}
 	if !complete {
 		return false
 	}
 	m.previous = slices.DeleteFunc(m.previous, func(child *object) bool { return child.listed })
-	for _, child := range root.children {
+	for _, child := range root.children() {
 		child.listed = false
 	}
 	return reshaped || len(m.previous) > 0
 }
 
-// advance moves a root on to a tick, and notes where it was until then.
-func (o *object) advance(tick uint64) {
-	motion := o.layout.Motion
-	if o.past == nil && tick > o.tick && len(motion) > 0 {
-		o.past = make([]int32, wire.History*len(motion))
-	}
-	for t := max(o.tick, tick-min(tick, wire.History)); t < tick; t++ {
-		for i, lanes := 0, o.lanesAt(t); i < len(lanes); i++ {
-			lanes[i] = int32(o.row.Words[motion[i].Word])
-		}
-	}
-	o.tick = tick
-}
-
-func (o *object) lanesAt(tick uint64) []int32 {
-	n := len(o.layout.Motion)
-	return o.past[int(tick%wire.History)*n:][:n]
-}
-
 // readMotion applies a section of motion codes.
 func (m *mirror) readMotion(d *wire.Decoder, tick uint64) {
 	head := wire.ReadMotionHead(&d.Reader)
-	age := wire.Ages[head.Age]
-	p := wire.Prediction{Age: int32(age)}
-	var layout *schema.Layout
-	m.previous = m.previous[:0]
+	var room [64]*object
+	objects := room[:0]
 	for bit := range bitarray.Bits(head.Slots) {
 		s := m.slots.Peek(64*head.Word + uint32(bit))
-		if s == nil || s.object == nil || tick <= s.tick || layout != nil && s.object.layout != layout {
+		if s == nil || s.object == nil || tick <= s.tick {
 			d.Fail()
 			return
 		}
-		o := s.object
-		if layout == nil {
-			layout, p.Orders = o.layout, wire.ReadOrders(&d.Reader, o.layout)
-		}
-		s.tick = tick
-		o.advance(tick)
-		p.Base, p.Before = o.lanesAt(tick-age), o.lanesAt(tick-age-1)
-		if d.Code(layout, o.row, &p, &o.changed); d.Failed() {
+		s.tick, objects = tick, append(objects, s.object)
+	}
+	number, p := objects[0].class, &m.prediction
+	p.Read(&d.Reader, objects[0].layout, head, tick)
+	prefetch(objects, p)
+
+	class := m.classes[number]
+	m.previous = m.previous[:0]
+	for _, o := range objects {
+		if o.class != number {
+			d.Fail()
 			return
 		}
-		m.show(o, false)
+		if o.dirty = d.Code(p, &o.row, &o.track, o.tick, o.changed); d.Failed() {
+			return
+		}
+		switch o.tick = tick; {
+		case o.ties != nil || o.phase != shown || class == nil:
+			m.show(o, false)
+		case o.dirty:
+			m.showAlone(o, class)
+		}
 	}
+}
+
+// prefetch asks for objects, and then for what their codes will touch. A frame of the game has passed
+// since their last codes, so little of that is in a cache.
+func prefetch(objects []*object, p *wire.Prediction) {
+	var own [64][3]unsafe.Pointer
+	for i, o := range objects {
+		lines, start := &own[i&63], unsafe.Pointer(o) // the address of a field would cost a load, to check for nil
+		lines[0], lines[1], lines[2] = start, unsafe.Add(start, unsafe.Sizeof(*o)/2), unsafe.Add(start, unsafe.Sizeof(*o)-1)
+	}
+	asm.Prefetch(unsafe.Slice(&own[0][0], len(objects)*len(own[0])))
+	var theirs [64][4]unsafe.Pointer
+	for i, o := range objects {
+		lines := &theirs[i&63]
+		lines[0], lines[1] = p.Touches(o.track)
+		lines[2], lines[3] = unsafe.Pointer(unsafe.SliceData(o.row.Words)), o.value
+	}
+	asm.Prefetch(unsafe.Slice(&theirs[0][0], len(objects)*len(theirs[0])))
 }

@@ -15,34 +15,42 @@ const DeferTime = 30 * time.Second
 // show brings the game's instances of a root and its subobjects up to date, and only then runs hooks,
 // so that none sees some of them at one tick and some at another.
 func (m *mirror) show(root *object, reshaped bool) {
-	departed := slices.Clone(m.previous)
-	m.previous = m.previous[:0]
 	changed := m.store(root) || reshaped
-	for _, child := range root.children {
+	for _, child := range root.children() {
 		changed = m.store(child) || changed
 	}
 	if changed {
 		m.client.stats.Updates++
 	}
-	for _, child := range departed {
+	for _, child := range m.previous {
 		m.remove(child, Destroyed)
 	}
+	m.previous = m.previous[:0]
 	m.notify(root, reshaped)
-	for _, child := range root.children {
+	for _, child := range root.children() {
 		m.notify(child, false)
 	}
 }
 
+// showAlone is show for a changed object that the game has, and that has no subobjects. A class that
+// wants to hear of its references gives each object ties, so it has none of those either.
+func (m *mirror) showAlone(o *object, class *typedClass) {
+	if m.client.stats.Updates++; class.update(o) {
+		class.changed(o)
+	}
+	o.forget()
+}
+
 // store writes an object's changes to its instance, or has one made. It reports whether there were any.
 func (m *mirror) store(o *object) (changed bool) {
-	changed = o.phase == unmade || !o.changed.Empty()
+	changed = o.phase == unmade || o.dirty
 	class := m.classes[o.class]
 	switch {
 	case o.phase <= deferred && (o.root == o || o.root.phase == made || o.root.phase == shown):
 		m.create(o, class)
 	case o.phase == shown && changed && class != nil:
 		if !class.update(o) {
-			clear(o.changed) // the game's type has none of those fields
+			o.forget() // the game's type has none of those fields
 		}
 	}
 	return changed
@@ -53,17 +61,17 @@ func (m *mirror) create(o *object, class *typedClass) {
 	if class != nil {
 		err = class.create(o)
 	}
-	now := m.client.now
-	if o.phase == unmade {
-		o.deadline = now + DeferTime
+	now, later := m.client.now, errors.Is(err, ErrLater)
+	if later && o.phase == unmade {
+		o.tie().deadline = now + DeferTime
 	}
-	switch later := errors.Is(err, ErrLater); {
+	switch {
 	case err == nil:
 		o.phase = made
 		return
-	case later && now < o.deadline:
-		if o.phase = deferred; !slices.Contains(m.deferred, o.root) {
-			m.deferred = append(m.deferred, o.root)
+	case later && now < o.ties.deadline:
+		if o.phase = deferred; !o.root.waiting {
+			o.root.waiting, m.deferred = true, append(m.deferred, o.root)
 		}
 		return
 	case later:
@@ -77,7 +85,7 @@ func (m *mirror) retryDeferred() {
 	roots := m.deferred
 	m.deferred = nil
 	for _, root := range roots {
-		if root.phase != removed {
+		if root.waiting = false; root.phase != removed {
 			m.show(root, false)
 		}
 	}
@@ -91,11 +99,11 @@ func (m *mirror) notify(o *object, reshaped bool) {
 		o.phase = shown
 		m.appear(o, class)
 	case o.phase != shown || class == nil:
-	case reshaped || !o.changed.Empty():
+	case reshaped || o.dirty:
 		m.refer(o, class)
 		class.changed(o)
 	}
-	clear(o.changed)
+	o.forget()
 }
 
 func (m *mirror) appear(o *object, class *typedClass) {
@@ -129,19 +137,23 @@ func (m *mirror) refer(o *object, class *typedClass) {
 		return
 	}
 	m.unrefer(o)
-	o.layout.EachRef(o.row, func(id uint64) { o.refs = append(o.refs, id) })
-	slices.Sort(o.refs)
-	o.refs = slices.Compact(o.refs)
-	for _, id := range o.refs {
+	t := o.tie()
+	o.layout.EachRef(o.row, func(id uint64) { t.refs = append(t.refs, id) })
+	slices.Sort(t.refs)
+	t.refs = slices.Compact(t.refs)
+	for _, id := range t.refs {
 		m.referrers[id] = append(m.referrers[id], o)
 	}
 }
 
 func (m *mirror) unrefer(o *object) {
-	for _, id := range o.refs {
+	if o.ties == nil {
+		return
+	}
+	for _, id := range o.ties.refs {
 		dropFrom(m.referrers, id, o)
 	}
-	o.refs = o.refs[:0]
+	o.ties.refs = o.ties.refs[:0]
 }
 
 func dropFrom[T comparable](lists map[uint64][]T, id uint64, unwanted T) {
@@ -152,7 +164,7 @@ func dropFrom[T comparable](lists map[uint64][]T, id uint64, unwanted T) {
 
 // remove takes an object out of the mirror, its subobjects first.
 func (m *mirror) remove(o *object, why Departure) {
-	for _, child := range slices.Backward(o.children) {
+	for _, child := range slices.Backward(o.children()) {
 		m.remove(child, why)
 	}
 	if class := m.classes[o.class]; o.phase == shown && class != nil {
@@ -161,7 +173,5 @@ func (m *mirror) remove(o *object, why Departure) {
 	o.phase = removed
 	m.unrefer(o)
 	delete(m.byID, o.id)
-	if o.slot != nil {
-		o.slot.object = nil
-	}
+	m.recycle(o)
 }

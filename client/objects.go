@@ -55,7 +55,7 @@ func (c *Client) Info(h schema.Handle) (Info, bool) {
 		return Info{}, false
 	}
 	info := Info{Class: o.layout.Name, Static: o.static, Owned: o.root.owned, Tick: o.root.tick, Root: m.handle(o.root)}
-	for _, child := range o.children {
+	for _, child := range o.children() {
 		info.Children = append(info.Children, m.handle(child))
 	}
 	return info, true

@@ -3,7 +3,9 @@ package schema
 import (
 	"bytes"
 	"math"
+	"math/bits"
 	"reflect"
+	"sort"
 	"unsafe"
 
 	"github.com/repnode/repnode/bitarray"
@@ -21,20 +23,56 @@ func (s Space) Resolve(id uint64) Handle { return s.Handle(id, 0) }
 // copy of the value from before stays as it was.
 func (b *Binding) Store(value unsafe.Pointer, row Rows, handles Resolver) {
 	for i := range b.members {
-		b.members[i].store(value, row, handles)
+		if m := &b.members[i]; m.isSteps() {
+			m.storeSteps(value, row.Words)
+		} else {
+			m.store(value, row, handles)
+		}
 	}
 }
 
 // StoreFields is Store for the fields whose numbers are in the set. It reports whether the Go type
 // has any of them.
 func (b *Binding) StoreFields(value unsafe.Pointer, row Rows, fields bitarray.Set, handles Resolver) (stored bool) {
-	for i := range b.members {
-		if m := &b.members[i]; fields.Has(uint32(m.number)) {
-			m.store(value, row, handles)
-			stored = true
+	for word, mask := range fields {
+		for ; mask != 0; mask &= mask - 1 {
+			number := 64*word + bits.TrailingZeros64(mask)
+			i := number // unless the type lacks fields
+			if i >= len(b.members) || b.members[i].number != number {
+				if i = b.search(number); i < 0 {
+					continue
+				}
+			}
+			m := &b.members[i]
+			if stored = true; m.isSteps() {
+				m.storeSteps(value, row.Words)
+			} else {
+				m.store(value, row, handles)
+			}
 		}
 	}
 	return stored
+}
+
+// search returns the place of the member for a field of the layout, or -1 if the Go type has none.
+func (b *Binding) search(number int) int {
+	if i, ok := sort.Find(len(b.members), func(i int) int { return number - b.members[i].number }); ok {
+		return i
+	}
+	return -1
+}
+
+// isSteps reports whether the member is float32s that travel as steps, as most that move are.
+func (m *member) isSteps() bool {
+	return (m.Kind == Stepped || m.Kind == Angle) && m.scalar == reflect.Float32
+}
+
+// storeSteps needs no clamp: the most steps of the largest size are a float32.
+func (m *member) storeSteps(value unsafe.Pointer, words []uint32) {
+	to, step := unsafe.Add(value, m.offset), m.Step
+	for part, word := range words[m.At:m.Stamp] {
+		*(*float32)(unsafe.Add(to, 4*part)) = float32(float64(int32(word)) * step)
+	}
 }
 
 func (m *member) store(value unsafe.Pointer, row Rows, handles Resolver) {

@@ -125,41 +125,48 @@ func load(b []byte) uint64 {
 
 // Reader reads what a Writer wrote.
 type Reader struct {
-	buf    []byte
-	at     int // in bits
-	failed bool
+	buf     []byte
+	at, end int    // in bits; the reader has failed once it is past the end
+	tail    uint64 // the 64 bits before the end, so that no read needs a call or bytes beyond it
 }
 
 // NewReader returns a reader of b.
-func NewReader(b []byte) Reader { return Reader{buf: b} }
+func NewReader(b []byte) Reader {
+	last := b[max(len(b)-8, 0):]
+	return Reader{buf: b, end: 8 * len(b), tail: load(last) << (64 - 8*len(last))}
+}
 
 // Fail marks the input as malformed.
-func (r *Reader) Fail() { r.at, r.failed = 8*len(r.buf), true }
+func (r *Reader) Fail() { r.at = r.end + 1 }
 
 // Failed reports whether the input was malformed.
-func (r *Reader) Failed() bool { return r.failed }
+func (r *Reader) Failed() bool { return r.at > r.end }
 
 // Err returns ErrMalformed if the input was.
 func (r *Reader) Err() error {
-	if r.failed {
+	if r.Failed() {
 		return ErrMalformed
 	}
 	return nil
 }
 
-func (r *Reader) left() int { return 8*len(r.buf) - r.at }
+func (r *Reader) left() int { return r.end - r.at }
 
-func (r *Reader) peek() uint64 { return load(r.buf[r.at/8:]) >> (r.at & 7) }
+// peek returns at least the next 57 bits, with zeros for those past the end.
+func (r *Reader) peek() uint64 {
+	if r.end-r.at < 64 {
+		return r.tail >> uint(64-r.end+r.at)
+	}
+	return binary.LittleEndian.Uint64(r.buf[r.at>>3:]) >> (r.at & 7)
+}
 
 // Bits reads n bits, at most 56.
 func (r *Reader) Bits(n uint) uint64 {
-	if int(n) > r.left() {
-		r.Fail()
+	v := r.peek()
+	if r.at += int(n); r.at > r.end {
 		return 0
 	}
-	v := r.peek() & (1<<(n&63) - 1)
-	r.at += int(n)
-	return v
+	return v & (1<<(n&63) - 1)
 }
 
 // Bool reads one bit.
@@ -188,7 +195,7 @@ func (r *Reader) Number(order uint) uint64 {
 // Below reads a Number that must be below limit.
 func (r *Reader) Below(limit int, order uint) int {
 	v := r.Number(order)
-	if limit <= 0 || v >= uint64(limit) || r.failed {
+	if limit <= 0 || v >= uint64(limit) || r.Failed() {
 		r.Fail()
 		return 0
 	}

@@ -56,7 +56,7 @@ func (c *Channels) WriteSegments(p *Packer, channel int, now time.Duration, budg
 // ReadSegment reads a Segment section.
 func (c *Channels) ReadSegment(d *Decoder) {
 	channel, number := c.readChannel(d)
-	if data := d.Blob(MaxPayload); !d.failed {
+	if data := d.Blob(MaxPayload); !d.Failed() {
 		c.In[channel].accept(number, data)
 	}
 }
@@ -93,7 +93,7 @@ func (c *Channels) ReadAck(d *Decoder, now time.Duration) {
 		d.Fail()
 		return
 	}
-	if held := d.Wide(n); !d.failed {
+	if held := d.Wide(n); !d.Failed() {
 		c.Out[channel].acknowledge(now, next, held)
 	}
 }

@@ -198,7 +198,7 @@ const gapAllowance = 4
 // next reads the gap before the next of n things, and returns n when there are no more.
 func (d *Decoder) next(from, n int) int {
 	gap := d.Below(n-from+1, 0)
-	if d.failed {
+	if d.Failed() {
 		return n
 	}
 	return from + gap
@@ -231,7 +231,7 @@ func (d *Decoder) words(f *schema.Field, words []uint32) (isNew bool) {
 			value[i] = uint32(d.Bits(uint(lane.Bits))) + lane.Min
 		}
 	}
-	if d.failed || !f.Valid(value[:len(words)]) {
+	if d.Failed() || !f.Valid(value[:len(words)]) {
 		d.Fail()
 		return false
 	}
@@ -259,7 +259,7 @@ func (d *Decoder) part(f *schema.Field, p *schema.Part) (isNew bool) {
 
 func (d *Decoder) text(f *schema.Field) []byte {
 	if f.Kind == schema.Token && d.Bool() {
-		if number := d.Below(len(d.Tokens), tokenOrder); !d.failed {
+		if number := d.Below(len(d.Tokens), tokenOrder); !d.Failed() {
 			return d.Tokens[number]
 		}
 		return nil

@@ -4,7 +4,6 @@ import (
 	"math/bits"
 
 	"github.com/repnode/repnode/asm"
-	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/schema"
 )
 
@@ -60,11 +59,6 @@ func ReadMotionHead(r *Reader) MotionHead {
 	top := uint(r.Bits(spanBits))
 	h.Slots = r.Wide(top) | 1<<top
 	return h
-}
-
-// ReadOrders reads the orders of the class that the section's slots turned out to hold.
-func ReadOrders(r *Reader, l *schema.Layout) Orders {
-	return Orders(r.Wide(uint(orderBits * len(l.Motion))))
 }
 
 // A code that is longer than an asm.Code holds is kept aside, and the Code says where.
@@ -125,29 +119,6 @@ func (e *Encoder) AsCode(aside *Writer) asm.Code {
 	at := uint64(len(aside.Bytes()))
 	aside.AppendFrom(&e.Writer)
 	return at<<24 | n<<8 | longCode
-}
-
-// Prediction is an object's motion lanes at the two ticks that a code starts from.
-type Prediction struct {
-	Base, Before []int32
-	Age          int32
-	Orders       Orders
-}
-
-// Code applies one motion code to a row, and adds the fields that it changes to changed.
-func (d *Decoder) Code(l *schema.Layout, row schema.Rows, p *Prediction, changed *bitarray.Set) {
-	hasTail := l.HasDiscrete && d.Bool()
-	for i, m := range l.Motion {
-		lane := m.Lane(p.Orders.At(i))
-		word := uint32(lane.Value(uint32(d.Number(uint(lane.Order))), asm.Predict(p.Base[i], p.Before[i], p.Age)))
-		if word != row.Words[m.Word] {
-			row.Words[m.Word] = word
-			changed.Add(uint32(m.Field))
-		}
-	}
-	if hasTail {
-		d.Fields(l, row, 0, changed)
-	}
 }
 
 // Join returns one code followed by another, or zero if either is. It uses the encoder as scratch.

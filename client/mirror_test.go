@@ -1,0 +1,89 @@
+package client_test
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/repnode/repnode/client"
+	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/node/nodetest"
+	"github.com/repnode/repnode/schema"
+)
+
+type Ship struct {
+	Pos   schema.Vec3 `rep:"position"`
+	Turn  schema.Quat
+	Hull  uint8
+	Cargo []uint16
+}
+
+// fleet returns a match in which a client mirrors a score and some moving ships.
+func fleet(t *testing.T, hooks client.Hooks[Ship]) (*nodetest.Match, *core.Class[Ship], *client.Client) {
+	match, c := connect(t)
+	ships, err := core.Register[Ship](match.World(), core.Settings{Route: core.Always})
+	require.NoError(t, err)
+	for range 5 {
+		_, err = ships.Spawn(&Ship{Turn: schema.Quat{W: 1}, Cargo: []uint16{1}})
+		require.NoError(t, err)
+	}
+	match.OnTick(func(time.Duration) {
+		for _, s := range ships.All() {
+			s.Pos.X++
+		}
+	})
+	mirror, err := client.Mirror(c, hooks)
+	require.NoError(t, err)
+	match.Run(time.Second / 2)
+	require.Equal(t, 5, mirror.Len())
+	return match, ships, c
+}
+
+func FuzzSections(f *testing.F) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for i := range 200 {
+		var w wire.Writer
+		if i%2 == 0 {
+			wire.MotionHead{Word: uint32(i / 2 % 2), Age: i / 4 % 8, Slots: 1 + random.Uint64N(31)}.Write(&w, new(schema.Layout), 0)
+		} else {
+			w.Section(wire.Record)
+			(&wire.Head{Slot: uint32(random.IntN(2)*64 + random.IntN(5))}).Write(&w)
+		}
+		for range random.IntN(100) {
+			w.Bits(random.Uint64N(256), 8)
+		}
+		f.Add(w.Bytes())
+	}
+	f.Fuzz(func(t *testing.T, sections []byte) {
+		_, _, c := fleet(t, client.Hooks[Ship]{Interpolate: true})
+		require.NotPanics(t, func() { c.ReadSections(sections) })
+	})
+}
+
+func TestAnObjectInheritsNothingFromOneThatWent(t *testing.T) {
+	var spawned []Ship
+	match, ships, _ := fleet(t, client.Hooks[Ship]{Spawn: func(_ schema.Handle, s *Ship) { spawned = append(spawned, *s) }})
+	for h := range ships.All() {
+		require.NoError(t, match.World().Destroy(h))
+	}
+	match.Run(time.Second)
+	_, err := ships.Spawn(&Ship{Hull: 7})
+	require.NoError(t, err)
+	match.Run(time.Second)
+	require.Equal(t, []Ship{{Hull: 7}}, spawned[5:])
+}
+
+func TestMirroringMotionAllocatesNothing(t *testing.T) {
+	for range 256 { // Go boxes the numbers of the first so many spaces for free
+		schema.NewSpace()
+	}
+	changes := 0
+	match, _, _ := fleet(t, client.Hooks[Ship]{Change: func(schema.Handle, *Ship, *Ship, client.Fields) { changes++ }})
+	match.Run(5 * time.Second)
+	changes = 0
+	require.Zero(t, testing.AllocsPerRun(99, match.Step))
+	require.Equal(t, 5*100, changes)
+}
