@@ -53,7 +53,7 @@ type Client struct {
 
 	welcome wire.Welcome
 	catalog *schema.Catalog // nil until the welcome
-	space   schema.Space
+	space   *schema.Space   // a pointer, so that it is a schema.Resolver without an allocation
 	mirror  mirror
 
 	classes    map[string]*typedClass
@@ -84,7 +84,7 @@ type Stats struct {
 
 func newClient(join secure.Join, send func([]byte)) (*Client, error) {
 	c := &Client{
-		space: schema.NewSpace(), classes: map[string]*typedClass{}, handlers: map[string]*handler{},
+		space: new(schema.NewSpace()), classes: map[string]*typedClass{}, handlers: map[string]*handler{},
 		sendTypes: map[reflect.Type]sendType{}, levels: map[string]bool{},
 	}
 	c.mirror.init(c)

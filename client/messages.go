@@ -79,7 +79,7 @@ func (c *Client) bindMessage(number int, local *schema.Binding) (*wire.MessageTy
 	if err != nil {
 		return nil, c.incompatible("message %s: %v", local.Layout.Name, err)
 	}
-	return wire.NewMessageType(c.catalog, number, b, c.space), nil
+	return wire.NewMessageType(c.catalog, number, b, *c.space), nil
 }
 
 // deliver hands a message to its handler. It reports false if the message must wait for its

@@ -79,7 +79,7 @@ func (c *Client) addPredictor(p *predictor, class *typedClass) error {
 		return fmt.Errorf("class %s is not one that the node has registered as Predicted", class.name)
 	}
 	p.client, p.class, p.fixed, p.lossy, p.row, p.was = c, class, b.Fixed(), b.Lossy(), b.Layout.NewRows(1), p.newValue()
-	p.poller.Space, p.poller.Report = c.space, func(*schema.Field, schema.Problem) {} // the node reports them
+	p.poller.Space, p.poller.Report = *c.space, func(*schema.Field, schema.Problem) {} // the node reports them
 	c.inputs.predictors = append(c.inputs.predictors, p)
 	return nil
 }
