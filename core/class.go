@@ -67,12 +67,20 @@ func Register[T any](w *World, s Settings) (*Class[T], error) {
 	if err != nil {
 		return nil, fmt.Errorf("class %w", err)
 	}
+	c, err := w.register(b, s)
+	if err != nil {
+		return nil, err
+	}
+	return &Class[T]{class: c}, nil
+}
+
+func (w *World) register(b *schema.Binding, s Settings) (*class, error) {
 	b.Layout.Name, b.Layout.Predicted = cmp.Or(s.Name, b.Layout.Name), s.Predicted
 	c, err := w.addClass(b, s)
 	if err != nil {
 		return nil, fmt.Errorf("class %s: %w", b.Layout.Name, err)
 	}
-	return &Class[T]{class: c}, nil
+	return c, nil
 }
 
 func (w *World) addClass(b *schema.Binding, s Settings) (*class, error) {
@@ -114,11 +122,13 @@ func (w *World) checkClass(l *schema.Layout, s Settings) error {
 }
 
 // Spawn starts replicating a value. The game keeps the pointer and goes on writing through it.
-func (c *Class[T]) Spawn(value *T) (Handle, error) {
-	if err := c.admit(unsafe.Pointer(value), 0); err != nil {
+func (c *Class[T]) Spawn(value *T) (Handle, error) { return c.spawnRoot(unsafe.Pointer(value)) }
+
+func (c *class) spawnRoot(value unsafe.Pointer) (Handle, error) {
+	if err := c.admit(value, 0); err != nil {
 		return Handle{}, err
 	}
-	return c.world.draft.Handle(c.world.spawn(c.class, unsafe.Pointer(value))), nil
+	return c.world.draft.Handle(c.world.spawn(c, value)), nil
 }
 
 // SpawnStatic is Spawn for an object that clients have in their level under the same id, which
@@ -189,12 +199,14 @@ func (c *Class[T]) Get(h Handle) *T {
 
 // Edit is Get, and makes sure that what is written to the value in this tick is sent, even if the
 // object is dormant or its class is in push mode.
-func (c *Class[T]) Edit(h Handle) *T {
+func (c *Class[T]) Edit(h Handle) *T { return (*T)(c.edit(h)) }
+
+func (c *class) edit(h Handle) unsafe.Pointer {
 	index, value := c.value(h)
 	if value != nil {
 		c.world.schedule.idle.Remove(index)
 	}
-	return (*T)(value)
+	return value
 }
 
 // Len returns the number of objects of the class.
@@ -216,6 +228,11 @@ func (c *Class[T]) All() iter.Seq2[Handle, *T] {
 
 // Detach takes an object's value back, for a pool. Clients keep its state as of now.
 func (c *Class[T]) Detach(h Handle) (*T, error) {
+	value, err := c.detach(h)
+	return (*T)(value), err
+}
+
+func (c *class) detach(h Handle) (unsafe.Pointer, error) {
 	c.world.runLastHooks(h, false)
 	index, err := c.find(h)
 	if err != nil {
@@ -225,16 +242,18 @@ func (c *Class[T]) Detach(h Handle) (*T, error) {
 	value := b.values[index%64]
 	c.world.pollNow(index)
 	b.attach(index, nil)
-	return (*T)(value), nil
+	return value, nil
 }
 
 // Attach gives an object a value in place of the one that it has or had. Only what differs is sent.
-func (c *Class[T]) Attach(h Handle, value *T) error {
+func (c *Class[T]) Attach(h Handle, value *T) error { return c.attach(h, unsafe.Pointer(value)) }
+
+func (c *class) attach(h Handle, value unsafe.Pointer) error {
 	index, err := c.find(h)
-	if err = cmp.Or(err, c.checkValue(unsafe.Pointer(value))); err != nil {
+	if err = cmp.Or(err, c.checkValue(value)); err != nil {
 		return err
 	}
-	c.world.blocks[index/64].attach(index, unsafe.Pointer(value))
+	c.world.blocks[index/64].attach(index, value)
 	c.world.schedule.hurry(index)
 	return nil
 }

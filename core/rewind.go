@@ -51,20 +51,27 @@ func (b *block) rowAt(row int, tick uint64) []uint32 {
 //
 // It reports false if the object is gone or is new in this tick, or if the class keeps no past.
 func (c *Class[T]) Rewind(h Handle, to Moment) (value T, ok bool) {
+	if c.scratch = value; c.Get(h) != nil {
+		c.scratch = *c.Get(h)
+	}
+	if !c.rewind(h, to, unsafe.Pointer(&c.scratch)) {
+		return value, false
+	}
+	return c.scratch, true
+}
+
+func (c *class) rewind(h Handle, to Moment, into unsafe.Pointer) bool {
 	w := c.world
 	index, ok := w.lookUp(h)
-	if !ok || w.blocks[index/64].class != c.class || c.settings.Rewind == 0 || w.draft.Object(index).Born == w.Tick() {
-		return value, false
+	if !ok || w.blocks[index/64].class != c || c.settings.Rewind == 0 || w.draft.Object(index).Born == w.Tick() {
+		return false
 	}
 	b, row := w.blocks[index/64], int(index%64)
 	at := float64(max(c.oldest(), w.draft.Object(index).Born))
 	if float64(to) > at { // and so not NaN
 		at = min(float64(to), float64(w.Tick()-1))
 	}
-	if c.scratch = value; b.values[row] != nil {
-		c.scratch = *(*T)(b.values[row])
-	}
 	tick, share := math.Modf(at)
-	c.binding.Blend(unsafe.Pointer(&c.scratch), b.rowAt(row, uint64(tick)), b.rowAt(row, uint64(tick)+1), share, 1, w)
-	return c.scratch, true
+	c.binding.Blend(into, b.rowAt(row, uint64(tick)), b.rowAt(row, uint64(tick)+1), share, 1, w)
+	return true
 }

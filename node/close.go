@@ -13,11 +13,14 @@ import (
 // instead.
 //
 // On a Manual node it does not wait, and the driver goes on stepping until no player is left.
-func (n *Node) Close() (err error) {
+func (n *Node) Close() error { return n.CloseWith("") }
+
+// CloseWith is Close with a text for the players to read.
+func (n *Node) CloseWith(text string) (err error) {
 	if n.closing {
 		return nil
 	}
-	n.beginClose(&Reason{Cause: Shutdown})
+	n.beginClose(&Reason{Cause: Shutdown, Text: text})
 	if n.udp != nil {
 		// Messages may be waiting for their objects, so the world goes on being published.
 		for n.Step() == nil && n.connected() {

@@ -82,6 +82,9 @@ func checkTickRate(rate *int, otherwise int) error {
 	return setting("TickRate", rate, otherwise, 1, MostTickRate)
 }
 
+// Check returns the error that New would for a number that is out of range.
+func (c Config) Check() error { return c.complete() }
+
 func (c *Config) complete() error {
 	err := errors.Join(
 		checkTickRate(&c.TickRate, DefaultTickRate),

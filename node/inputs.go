@@ -1,11 +1,9 @@
 package node
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"unsafe"
 
 	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/internal/wire"
@@ -29,37 +27,17 @@ type Input[T any] struct {
 // From a connection's first input on, handle runs exactly once in each tick, before OnTick, however
 // many or few the client sends. A node has one type of input, of fixed size.
 func HandleInput[T any](n *Node, handle func(from *Player, in Input[T])) error {
-	goType := reflect.TypeFor[T]()
-	b, err := schema.DescribeMessage(goType)
-	switch {
-	case err != nil:
+	b, err := schema.DescribeMessage(reflect.TypeFor[T]())
+	if err != nil {
 		return fmt.Errorf("input %w", err)
-	case handle == nil:
-		err = errors.New("the handler is nil")
-	case n.hooks.input != nil:
-		err = errors.New("the node has a type of input already")
-	case b.Layout.Parts > 0 || b.Layout.Size > wire.MaxInputSize:
-		err = fmt.Errorf("it must have no strings or collections, and take at most %d bytes", wire.MaxInputSize)
 	}
-	if err != nil {
-		return fmt.Errorf("input %s: %w", goType.Name(), err)
-	}
-	t, err := n.declare(goType, schema.Message{Delivery: Unreliable, ToNode: true, Input: true})
-	if err != nil {
-		return err
+	if handle == nil {
+		return fmt.Errorf("input %s: the handler is nil", b.Layout.Name)
 	}
 	value := new(T)
-	n.hooks.input = func(from *Player, message []byte, in Input[struct{}]) bool {
-		if *value = *new(T); message != nil {
-			n.decoder.Reader = wire.NewReader(message)
-			if n.decoder.MessageHead(&n.catalog); !t.Decode(&n.decoder, unsafe.Pointer(value), n.host.World) {
-				return false
-			}
-		}
+	return HandleUntypedInput(n, b, reflect.ValueOf(value), func(from *Player, in Input[struct{}]) {
 		handle(from, Input[T]{*value, in.Missing, in.Seen, in.Buffered})
-		return true
-	}
-	return nil
+	})
 }
 
 // inputs is a connection's inputs for the ticks to come. Each is stamped with its tick, which is why a

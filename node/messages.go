@@ -25,20 +25,18 @@ const (
 )
 
 // declare adds a type of message to the catalog.
-func (n *Node) declare(t reflect.Type, m schema.Message) (*wire.MessageType, error) {
-	b, err := schema.DescribeMessage(t)
+func (n *Node) declare(b *schema.Binding, m schema.Message) (_ *wire.MessageType, err error) {
+	name := b.Layout.Name
 	switch {
-	case err != nil:
-		return nil, fmt.Errorf("message %w", err)
 	case n.catalogJSON != nil:
 		err = errors.New("messages must be declared before the first tick")
 	case m.Delivery > Unreliable:
 		err = fmt.Errorf("%d is not a delivery", m.Delivery)
-	case slices.ContainsFunc(n.catalog.Messages, func(other schema.Message) bool { return other.Name == t.Name() && other.ToNode == m.ToNode }):
+	case slices.ContainsFunc(n.catalog.Messages, func(other schema.Message) bool { return other.Name == name && other.ToNode == m.ToNode }):
 		err = errors.New("a message of this name is declared already")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("message %s: %w", t.Name(), err)
+		return nil, fmt.Errorf("message %s: %w", name, err)
 	}
 	m.Layout = b.Layout
 	n.catalog.Messages = append(n.catalog.Messages, m)
@@ -58,20 +56,12 @@ func Handle[T any](n *Node, delivery Delivery, handle func(from *Player, on core
 	if handle == nil {
 		return fmt.Errorf("message %s: the handler is nil", reflect.TypeFor[T]())
 	}
-	t, err := n.declare(reflect.TypeFor[T](), schema.Message{Delivery: delivery, ToNode: true})
+	b, err := schema.DescribeMessage(reflect.TypeFor[T]())
 	if err != nil {
-		return err
+		return fmt.Errorf("message %w", err)
 	}
 	value := new(T)
-	n.handlers[len(n.handlers)-1] = handler{delivery, func(from *Player, on core.Handle) bool {
-		*value = *new(T)
-		ok := t.Decode(&n.decoder, unsafe.Pointer(value), n.host.World)
-		if ok {
-			handle(from, on, *value)
-		}
-		return ok
-	}}
-	return nil
+	return HandleUntyped(n, b, delivery, reflect.ValueOf(value), func(from *Player, on core.Handle) { handle(from, on, *value) })
 }
 
 func (n *Node) dispatch(l *link, e *shard.Event) {
@@ -97,7 +87,11 @@ type Message[T any] struct {
 
 // Declare lets the node send the tagged struct T.
 func Declare[T any](n *Node, delivery Delivery) (Message[T], error) {
-	t, err := n.declare(reflect.TypeFor[T](), schema.Message{Delivery: delivery})
+	b, err := schema.DescribeMessage(reflect.TypeFor[T]())
+	if err != nil {
+		return Message[T]{}, fmt.Errorf("message %w", err)
+	}
+	t, err := n.declare(b, schema.Message{Delivery: delivery})
 	return Message[T]{node: n, typ: t, value: new(T)}, err
 }
 
@@ -130,19 +124,13 @@ func (m Message[T]) toPlayer(to *Player, on core.Handle, addressed bool, message
 	if err != nil {
 		return err
 	}
-	l, err := m.node.linkOf(to)
-	if err == nil && !l.closed {
-		o.Link = l.id
-		m.node.order(l.worker, o)
-	}
-	return err
+	return m.node.toPlayer(to, o)
 }
 
 func (m Message[T]) toAll(on core.Handle, addressed bool, message *T) error {
 	o, err := m.order(on, addressed, message)
 	if err == nil {
-		m.node.orderAll(o)
-		m.node.tellFeeds(on, o.Data)
+		m.node.toAll(o)
 	}
 	return err
 }
@@ -151,20 +139,42 @@ func (m Message[T]) order(on core.Handle, addressed bool, message *T) (o shard.O
 	if m.typ == nil {
 		return o, fmt.Errorf("message %s was not declared", reflect.TypeFor[T]())
 	}
-	o = shard.Order{Kind: shard.Message, Type: &m.typ.Message, Object: on, Urgent: m.urgent}
-	if addressed {
-		born, err := m.node.host.Born(on)
-		if err != nil {
-			return o, err
-		}
-		if o.Tick = m.node.host.Tick(); m.urgent && born < o.Tick {
-			o.Tick-- // that frame is out, so it need not wait
-		}
+	if o, err = m.node.address(m.typ, on, addressed, m.urgent); err != nil {
+		return o, err
 	}
 	*m.value = *message // a copy, so that the caller's does not escape to the heap
 	o.Data, err = m.typ.Encode(on.ID(), unsafe.Pointer(m.value))
 	*m.value = *new(T)
 	return o, err
+}
+
+// address returns the order for a message, without its bytes.
+func (n *Node) address(t *wire.MessageType, on core.Handle, addressed, urgent bool) (shard.Order, error) {
+	o := shard.Order{Kind: shard.Message, Type: &t.Message, Object: on, Urgent: urgent}
+	if addressed {
+		born, err := n.host.Born(on)
+		if err != nil {
+			return o, err
+		}
+		if o.Tick = n.host.Tick(); urgent && born < o.Tick {
+			o.Tick-- // that frame is out, so it need not wait
+		}
+	}
+	return o, nil
+}
+
+func (n *Node) toPlayer(to *Player, o shard.Order) error {
+	l, err := n.linkOf(to)
+	if err == nil && !l.closed {
+		o.Link = l.id
+		n.order(l.worker, o)
+	}
+	return err
+}
+
+func (n *Node) toAll(o shard.Order) {
+	n.orderAll(o)
+	n.tellFeeds(o.Object, o.Data)
 }
 
 func (n *Node) orderAll(o shard.Order) {

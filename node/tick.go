@@ -42,6 +42,18 @@ func (n *Node) Step() error {
 		return ErrClosed
 	}
 	n.Receive()
+	return n.Finish()
+}
+
+// Finish is Step without its Receive, for a game that must have heard of each player before that player's
+// first tick is published.
+func (n *Node) Finish() error {
+	if n.closed {
+		return ErrClosed
+	}
+	if n.receivedAt != n.host.Tick() {
+		n.Receive()
+	}
 	if n.playback != nil && !n.closing {
 		n.playback.step(n.tickLength())
 	}

@@ -37,12 +37,16 @@ func describeStruct(t reflect.Type, depth int) (*Binding, error) {
 	if t.Kind() != reflect.Struct || t.Name() == "" {
 		return nil, fmt.Errorf("%s is not a named struct", t)
 	}
+	return describeNamed(t.Name(), t, depth)
+}
+
+func describeNamed(name string, t reflect.Type, depth int) (*Binding, error) {
 	d := describer{depth: depth}
 	err := d.addMembers("", t, 0, tag{})
 	b := d.binding()
-	b.Layout.Name = t.Name()
+	b.Layout.Name = name
 	if err = cmp.Or(err, b.Layout.arrange(depth)); err != nil {
-		return nil, fmt.Errorf("%s: %w", t.Name(), err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return b, nil
 }
