@@ -1,5 +1,5 @@
-// Repnode runs the demo, loads a node with bots, reads and serves recordings, makes keys and tokens,
-// and runs the benchmarks.
+// Repnode runs the demo, serves a game in another process, loads a node with bots, reads and serves
+// recordings, makes keys and tokens, and runs the benchmarks.
 //
 // The files here hold only flags and subcommands. What they do is in the packages that they call.
 package main
@@ -31,7 +31,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
-	root.AddCommand(demoCommand(), botsCommand(), replayCommand(), keygenCommand(), tokenCommand())
+	root.AddCommand(demoCommand(), serveCommand(), botsCommand(), replayCommand(), keygenCommand(), tokenCommand())
 	root.AddCommand(benchCommands()...)
 	return root
 }

@@ -20,7 +20,7 @@ func replayCommand() *cobra.Command {
 	cmd.AddCommand(
 		readCommand("json", "Print each event of a recording as a line of JSON", (*replay.File).WriteJSON),
 		readCommand("trace", "Print a recording's movement as CSV, for repnode bench --trace", (*replay.File).WriteTrace),
-		serveCommand(),
+		playCommand(),
 	)
 	return cmd
 }
@@ -40,7 +40,7 @@ func readCommand(name, short string, write func(*replay.File, io.Writer) error) 
 	}
 }
 
-func serveCommand() *cobra.Command {
+func playCommand() *cobra.Command {
 	var r demo.Replay
 	cmd := &cobra.Command{
 		Use:   "serve FILE",

@@ -18,8 +18,8 @@ const module = "github.com/repnode/repnode/"
 // layers lists the packages from the top down. A name stands for the packages under it too.
 var layers = [][]string{
 	{"cmd"},
-	{"bench", "examples", "internal/sim", "internal/layers"},
-	{"node/nodetest", "node/web"},
+	{"bench", "examples", "internal/sim", "internal/serve", "internal/layers"},
+	{"node/nodetest", "node/web", "node/bridge"},
 	{"node"},
 	{"client"},
 	{"internal/replay"},

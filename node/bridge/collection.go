@@ -1,0 +1,90 @@
+package bridge
+
+import (
+	"reflect"
+	"unsafe"
+
+	pb "github.com/repnode/repnode/node/bridge/bridgepb"
+	"github.com/repnode/repnode/schema"
+)
+
+// collection is a list or a map. The elements of all rows are rows of a shape of their own; a map's are
+// package schema's entries.
+type collection struct {
+	typ  reflect.Type
+	elem *shape
+}
+
+const keyField, valueField = 1, 2 // of an entry
+
+func newCollection(s schema.Slot) collection {
+	elem := newShape(s.ElemType, s.Elements)
+	return collection{s.Type, elem.only(func(f *field) bool { return s.Kind == schema.List || f.Name != "Used" })}
+}
+
+func (l collection) in(row unsafe.Pointer, offset uintptr) reflect.Value {
+	return reflect.NewAt(l.typ, unsafe.Add(row, offset)).Elem()
+}
+
+func (l collection) newElements(n int) reflect.Value {
+	return reflect.MakeSlice(reflect.SliceOf(l.elem.typ), n, n)
+}
+
+// check wants every field of the elements, so that no length can claim memory that the message did not pay for.
+func (l collection) check(c *pb.Column, n int, known *objects) (int, error) {
+	if row, err := lengths.count(c, n, 1); err != nil {
+		return row, err
+	}
+	total := 0
+	for _, length := range c.Lengths {
+		total += int(length)
+	}
+	element, err := l.elem.checkWhole(c.Elements, total, known)
+	if err == nil {
+		return 0, nil
+	}
+	for row, length := range c.Lengths {
+		if element -= int(length); element < 0 {
+			return row, err
+		}
+	}
+	return 0, err
+}
+
+func (l collection) write(c *pb.Column, to rows, offset uintptr, known *objects) {
+	var elements rows
+	made := make([]reflect.Value, len(to))
+	for i, length := range c.Lengths {
+		made[i] = l.newElements(int(length))
+		elements = rowsOf(elements, made[i])
+	}
+	l.elem.write(c.Elements, elements, known)
+	for i, value := range made {
+		if entries := value; l.typ.Kind() == reflect.Map {
+			value = reflect.MakeMapWithSize(l.typ, entries.Len())
+			for j := range entries.Len() {
+				value.SetMapIndex(entries.Index(j).Field(keyField), entries.Index(j).Field(valueField))
+			}
+		}
+		l.in(to[i], offset).Set(value)
+	}
+}
+
+func (l collection) read(c *pb.Column, from rows, offset uintptr, known *objects) {
+	var elements rows
+	for _, row := range from {
+		value := l.in(row, offset)
+		if source := value; l.typ.Kind() == reflect.Map {
+			value = l.newElements(source.Len())
+			for i, entry := 0, source.MapRange(); entry.Next(); i++ {
+				value.Index(i).Field(keyField).SetIterKey(entry)
+				value.Index(i).Field(valueField).SetIterValue(entry)
+			}
+		}
+		c.Lengths, elements = append(c.Lengths, uint32(value.Len())), rowsOf(elements, value)
+	}
+	if c.Elements == nil {
+		c.Elements = l.elem.columns()
+	}
+	l.elem.read(c.Elements, elements, known)
+}

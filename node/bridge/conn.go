@@ -1,0 +1,230 @@
+package bridge
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/repnode/repnode/node/bridge/bridgepb"
+	"github.com/repnode/repnode/pool"
+)
+
+const (
+	maxHelloBytes = 4 << 20
+	helloTime     = 10 * time.Second
+	partingTime   = time.Second // that a game has to read its last message
+	readBytes     = 256 << 10   // a message up to this size is decoded where it was read
+	maxUnread     = 1 << 20     // once this much waits for the game, the next answer waits for room
+)
+
+// Conn is a connection from a game that has said Hello. One goroutine reads it, and any may send. A
+// goroutine of its own writes, so that a game may write a large commit before it reads large events.
+type Conn struct {
+	socket  net.Conn
+	in      *bufio.Reader
+	skip    int    // bytes of the last message that are still in the way
+	large   []byte // the last message that was too large for in
+	hello   *pb.FromGame
+	release func() // lets the listener take another game
+
+	timeout     atomic.Int64 // a time.Duration
+	interrupted atomic.Bool
+	written     chan struct{} // closed once the socket is
+
+	mutex   sync.Mutex
+	changed sync.Cond
+	queued  []byte
+	err     error // of writing
+	closing bool
+}
+
+// Greet reads a game's Hello from a socket, and checks its version and key. If it returns an error, it has
+// told the game and closed the socket. A Listener does this itself.
+func Greet(socket net.Conn, key string) (*Conn, error) {
+	c := &Conn{socket: socket, in: bufio.NewReaderSize(socket, readBytes), release: func() {}, written: make(chan struct{})}
+	c.changed.L = &c.mutex
+	go c.write()
+	if err := c.greet(key); err != nil {
+		c.turnAway(err)
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Conn) greet(key string) error {
+	if err := c.socket.SetDeadline(time.Now().Add(helloTime)); err != nil {
+		return err
+	}
+	data, err := c.read(maxHelloBytes)
+	if err != nil {
+		return fmt.Errorf("no Hello came: %w", err)
+	}
+	c.hello = new(pb.FromGame)
+	if err := (&strict{room: maxHelloParts}).unmarshal(data, c.hello); err != nil {
+		return err
+	}
+	hello := c.hello.GetHello()
+	given, wanted := sha256.Sum256([]byte(hello.GetKey())), sha256.Sum256([]byte(key))
+	switch {
+	case hello == nil:
+		return errors.New("out of order: the first message must be a Hello")
+	case key != "" && subtle.ConstantTimeCompare(given[:], wanted[:]) == 0:
+		return errors.New("the Hello's key is not the node's bridge key")
+	case hello.Version != pb.Version:
+		return fmt.Errorf("the Hello's version is %d, and this node speaks %d", hello.Version, pb.Version)
+	default:
+		return c.socket.SetDeadline(time.Time{})
+	}
+}
+
+func (c *Conn) turnAway(why error) {
+	c.hangUp((&refusal{cause: why}).message(c.hello.GetId(), 0))
+	c.wait()
+}
+
+var errInterrupted = errors.New("the node is shutting down")
+
+// interrupt ends any wait in read or send. Any goroutine may call it.
+func (c *Conn) interrupt() {
+	c.interrupted.Store(true)
+	_ = c.socket.SetReadDeadline(time.Now()) // it fails only if the socket is closed, which does as well
+	c.fail(nil)
+}
+
+// renew moves a deadline on, if there is a time-out.
+func (c *Conn) renew(setDeadline func(time.Time) error) {
+	if timeout := time.Duration(c.timeout.Load()); timeout != 0 {
+		_ = setDeadline(time.Now().Add(timeout)) // as in interrupt
+	}
+}
+
+// read returns the next message, which is valid until the next call. One over the limit is refused on its
+// length alone, and passed over by the next call.
+func (c *Conn) read(limit int) ([]byte, error) {
+	if c.renew(c.socket.SetReadDeadline); c.interrupted.Load() {
+		return nil, errInterrupted
+	}
+	if _, err := c.in.Discard(c.skip); err != nil {
+		return nil, err
+	}
+	c.skip = 0
+	size, err := binary.ReadUvarint(c.in)
+	switch {
+	case err != nil:
+		return nil, err
+	case size > MostBytes:
+		return nil, fmt.Errorf("a length of %d bytes cannot be a message's: each must be preceded by its length as a varint", size)
+	case int(size) > limit:
+		c.skip = int(size)
+		return nil, refusef("a message of %d bytes is over the limit of %d", size, limit)
+	case size <= readBytes:
+		c.skip = int(size)
+		return c.in.Peek(int(size))
+	default:
+		c.large = pool.Resize(c.large, int(size))
+		_, err = io.ReadFull(c.in, c.large)
+		return c.large, err
+	}
+}
+
+// send queues a message, once there is room.
+func (c *Conn) send(m *pb.FromNode) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for len(c.queued) >= maxUnread && c.err == nil {
+		if c.interrupted.Load() {
+			return errInterrupted
+		}
+		c.changed.Wait()
+	}
+	return c.queue(m)
+}
+
+// offer is send for one who cannot wait. It reports whether there was room.
+func (c *Conn) offer(m *pb.FromNode) bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return len(c.queued) < maxUnread && c.queue(m) == nil
+}
+
+func (c *Conn) queue(m *pb.FromNode) error {
+	if c.err != nil || c.closing {
+		return cmp.Or(c.err, net.ErrClosed)
+	}
+	queued, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(protowire.AppendVarint(c.queued, uint64(proto.Size(m))), m)
+	if err == nil {
+		c.queued = queued
+		c.changed.Broadcast()
+	}
+	return err
+}
+
+// hangUp sends a last message and has the socket closed. Only the first call counts, and the reader must
+// have finished.
+func (c *Conn) hangUp(last *pb.FromNode) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.closing {
+		return
+	}
+	c.release()
+	_ = c.queue(last) // the game may be gone
+	c.closing = true
+	c.changed.Broadcast()
+	time.AfterFunc(partingTime, func() { _ = c.socket.Close() })
+}
+
+func (c *Conn) wait() { <-c.written }
+
+// fail notes an error of writing, if there is one, and wakes those who wait.
+func (c *Conn) fail(err error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.err = cmp.Or(c.err, err)
+	c.changed.Broadcast()
+}
+
+func (c *Conn) write() {
+	defer close(c.written)
+	defer c.socket.Close()
+	var data []byte
+	for closing := false; !closing; {
+		if data, closing = c.take(data); len(data) > 0 {
+			c.renew(c.socket.SetWriteDeadline)
+			if _, err := c.socket.Write(data); err != nil {
+				c.fail(err)
+			}
+		}
+	}
+	// Closing a socket with bytes unread resets it, and the game might lose the last message.
+	if half, ok := c.socket.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+		_, _ = io.Copy(io.Discard, c.socket)
+	}
+}
+
+// take waits for something to write, and leaves a spare buffer in its place.
+func (c *Conn) take(spare []byte) (data []byte, closing bool) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for len(c.queued) == 0 && !c.closing {
+		c.changed.Wait()
+	}
+	if cap(spare) > 2*maxUnread {
+		spare = nil
+	}
+	data, c.queued = c.queued, spare[:0]
+	c.changed.Broadcast()
+	return data, c.closing
+}

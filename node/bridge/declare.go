@@ -1,0 +1,126 @@
+package bridge
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/node"
+	pb "github.com/repnode/repnode/node/bridge/bridgepb"
+	"github.com/repnode/repnode/schema"
+)
+
+// class is one of the game's classes.
+type class struct {
+	*shape
+	core      core.Untyped
+	predicted bool
+}
+
+// message is a type of message that the game sends.
+type message struct {
+	*shape
+	node node.UntypedMessage
+}
+
+func (b *Bridge) declare(hello *pb.Hello) error {
+	if hello.TickRate != 0 {
+		if err := b.node.SetTickRate(int(hello.TickRate)); err != nil {
+			return err
+		}
+	}
+	for _, c := range hello.Classes {
+		if err := b.declareClass(c); err != nil {
+			return err
+		}
+	}
+	for _, m := range hello.Messages {
+		if err := b.declareMessage(m); err != nil {
+			return err
+		}
+	}
+	if hello.Input == nil {
+		return nil
+	}
+	s, err := describe("input", hello.Input.Name, hello.Input.Fields, schema.DescribeMessageAs)
+	if err != nil {
+		return err
+	}
+	value := reflect.New(s.typ)
+	return node.HandleUntypedInput(b.node, s.binding, value, b.inputNoter(s, value))
+}
+
+func describe(what, name string, fields []*pb.Field, bind func(string, reflect.Type) (*schema.Binding, error)) (*shape, error) {
+	t, err := structOf(fields)
+	if err = cmp.Or(checkName(name), err); err != nil {
+		return nil, &refusal{cause: fmt.Errorf("%s %.200s: %w", what, name, refuse(err).cause), field: refuse(err).field}
+	}
+	binding, err := bind(name, t)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", what, err)
+	}
+	return newShape(t, binding), nil
+}
+
+func (b *Bridge) declareClass(c *pb.Class) error {
+	s, err := describe("class", c.Name, c.Fields, schema.DescribeAs)
+	if err != nil {
+		return err
+	}
+	route, routeErr := routeOf(c.Route)
+	priority, priorityErr := priorityOf(c.Priority)
+	if err := cmp.Or(routeErr, priorityErr); err != nil {
+		return refusef("class %s: %w", c.Name, err)
+	}
+	registered, err := core.RegisterUntyped(b.node.World(), s.binding, core.Settings{
+		Route: route, Cull: c.Cull, OwnerOnly: c.OwnerOnly, Push: c.Push, PollRate: c.PollRate, Dormant: c.Dormant,
+		Priority: priority, PerTick: int(c.PerTick), Predicted: c.Predicted, Rewind: time.Duration(c.RewindMs) * time.Millisecond,
+	})
+	b.classes[c.Name] = &class{s, registered, c.Predicted}
+	return err
+}
+
+func routeOf(r pb.Route) (core.Route, error) {
+	return pick("a route", r, 0, core.Near, core.Always, core.Indirect, core.Never)
+}
+
+func priorityOf(p *pb.Priority) (core.Priority, error) {
+	if p == nil {
+		return nil, nil
+	}
+	for _, x := range []float32{p.Near, p.Far, p.OwnerBoost} {
+		if !(x >= 0 && x <= 1e9) {
+			return nil, fmt.Errorf("a priority of %v is not from 0 to 1e9", x)
+		}
+	}
+	priority := core.ByDistance(p.Near, p.Far)
+	if outside, err := priorityOf(p.OutsideCone); err != nil {
+		return nil, err
+	} else if outside != nil {
+		priority = core.InCone(priority, outside)
+	}
+	if p.OwnerBoost != 0 {
+		priority = core.OwnerBoost(priority, p.OwnerBoost)
+	}
+	return priority, nil
+}
+
+func (b *Bridge) declareMessage(m *pb.MessageType) error {
+	s, err := describe("message", m.Name, m.Fields, schema.DescribeMessageAs)
+	if err != nil {
+		return err
+	}
+	delivery, err := pick("a delivery", m.Delivery, node.Reliable, node.Bulk, node.Unreliable)
+	if err != nil {
+		return refusef("message %s: %w", m.Name, err)
+	}
+	if m.FromClients {
+		value := reflect.New(s.typ)
+		return node.HandleUntyped(b.node, s.binding, delivery, value, b.messageNoter(s, value))
+	}
+	declared, err := node.DeclareUntyped(b.node, s.binding, delivery)
+	b.messages[m.Name] = &message{s, declared}
+	return err
+}

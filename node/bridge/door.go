@@ -1,0 +1,100 @@
+package bridge
+
+import (
+	"cmp"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/repnode/repnode/node"
+	pb "github.com/repnode/repnode/node/bridge/bridgepb"
+)
+
+const verdictTime = 2 * time.Second
+
+var (
+	errNoGame  = errors.New("the game server is not running")
+	errNoReply = errors.New("the game server is busy; try again")
+)
+
+// door asks the game whether players may join. The handshake's goroutine asks, one question at a time,
+// and the node's owner passes on the answers.
+type door struct {
+	mutex    sync.Mutex
+	game     *Conn // nil while none is attached
+	admits   bool
+	asked    uint32
+	awaited  bool // the last question has no answer yet
+	verdicts chan error
+}
+
+func (d *door) init() { d.verdicts = make(chan error, 1) }
+
+func (d *door) open(game *Conn, admits bool) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.game, d.admits = game, admits
+}
+
+func (d *door) shut() {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.game = nil
+	d.decide(errNoGame)
+}
+
+func (d *door) decide(verdict error) {
+	if d.awaited {
+		d.awaited = false
+		d.verdicts <- verdict
+	}
+}
+
+func (d *door) ask(claims node.Claims) error {
+	if asked, err := d.pose(claims); !asked {
+		return err
+	}
+	select {
+	case verdict := <-d.verdicts:
+		return verdict
+	case <-time.After(verdictTime):
+		return errNoReply
+	}
+}
+
+func (d *door) pose(claims node.Claims) (asked bool, err error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	switch {
+	case d.game == nil:
+		return false, errNoGame
+	case !d.admits:
+		return false, nil
+	case d.awaited: // a stalled game holds up one handshake, not each in turn
+		return false, errNoReply
+	}
+	select {
+	case <-d.verdicts: // one that came too late
+	default:
+	}
+	question := &pb.Admission{Number: d.asked + 1, Who: identity(claims.Player, claims.Game)}
+	if !d.game.offer(&pb.FromNode{Body: &pb.FromNode_Admission{Admission: question}}) {
+		return false, errNoReply
+	}
+	d.asked, d.awaited = question.Number, true
+	return true, nil
+}
+
+func (d *door) answer(v *pb.Verdict) error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	switch {
+	case !d.awaited || v.Number != d.asked:
+		return refusef("out of order: Admission %d does not await a Verdict", v.Number)
+	case v.Admit:
+		d.decide(nil)
+	default:
+		d.decide(errors.New(cmp.Or(v.Reason, "the game did not admit the player")))
+	}
+	return nil
+}
