@@ -13,8 +13,8 @@ func demoCommand() *cobra.Command {
 	var match demo.Match
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Run a battle royale with bots over encrypted UDP, and time the node",
-		Long: "Run a battle royale with bots over encrypted UDP, and time the node.\n\n" +
+		Short: "Play a battle royale in your browser among bots, and time the node",
+		Long: "Play a battle royale in your browser among bots, and time the node.\n\n" +
 			"The bots share this process and its cores. To keep them out of the times, give --keys and\n" +
 			"--bots 0, and run repnode bots on another machine.",
 		Args: cobra.NoArgs,
@@ -25,6 +25,7 @@ func demoCommand() *cobra.Command {
 	flags.IntVar(&match.Actors, "actors", 1000, "moving actors; creatures make up what the players do not")
 	flags.DurationVar(&match.Duration, "duration", 0, durationUsage)
 	hostFlags(cmd, &match.Host)
+	flags.StringVar(&match.Page, "page", "", "loopback `host:port` of the page to play on (default: a free port of 127.0.0.1)")
 	linkFlag(cmd, &match.Link)
 	flags.StringVar(&match.Record, "record", "", "record the match to a new `file`, for repnode replay")
 	flags.IntVar(&match.Shards, "shards", 0, "goroutines that replicate (default: one for each 128 players, up to one a core)")

@@ -149,6 +149,8 @@ func TestMistakesGetOneLineThatNamesTheCause(t *testing.T) {
 		"demo --keys damaged" + addr:                  "node.key is not a PEM file",
 		"demo --keys no-node" + addr:                  "node.key",
 		"demo --keys no-signer --addr 127.0.0.1:0":    "token.key; --bots 0",
+		"demo --page 0.0.0.0:0":                       "--page is \"0.0.0.0:0\"",
+		token + " --keys keys --web nonsense":         "--web: ",
 		"demo --link pigeon":                          "--link: ",
 		"demo --record keys/node.key":                 "file exists",
 		"bots --link pigeon nonsense":                 "mobile",
@@ -190,9 +192,16 @@ func TestTokenPrintsAJoinStringAlone(t *testing.T) {
 	}
 }
 
+func TestTokenAddsTheQueryForBrowsers(t *testing.T) {
+	t.Parallel()
+	join := newWorkdir(t).succeed(t, "", "token --keys keys --addr 127.0.0.1:7777 --player ada --web ws=wss://example.com/")
+	assert.Regexp(t, `^repnode://[^?]+\?ws=wss%3A%2F%2Fexample\.com%2F\n$`, join)
+}
+
 func TestDemoNeedsNoSetUp(t *testing.T) {
 	t.Parallel()
 	demo := workdir(t.TempDir()).start(t, "demo --bots 3 --actors 20")
+	demo.expect(t, `Play at http://127\.0\.0\.1:\d+/\n`)
 	demo.expect(t, `repnode://127\.0\.0\.1:`)
 	demo.expect(t, `^3 players, \d+ objects \| per bot: [1-9]\d* visible, [1-9]\d* B/s, \d+ ms round trip \| p99: gather \d+ of 300 µs, replicate \d+ µs \| missed: \d+ ticks, \d+ inputs\n$`)
 	assert.Regexp(t, `(?s)3 of 3 bots joined, 3 stayed.* p99 .* gather .* replicate `, demo.stop(t, os.Interrupt))

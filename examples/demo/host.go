@@ -34,10 +34,12 @@ func (h Host) listen(config node.Config, screen *console) (n hosted, err error) 
 	return n, err
 }
 
+func (n hosted) canInvite() bool { return n.keys == nil || n.keys.Signer != nil }
+
 // announce logs what is on and where, and a join string for a guest if the node can sign one.
 func (n hosted) announce(what string, details ...any) error {
 	n.log.Info(what, append([]any{"addr", n.Addr()}, details...)...)
-	if n.keys == nil || n.keys.Signer == nil { // a development node logs its own
+	if n.Development() || !n.canInvite() { // a development node logs its own
 		return nil
 	}
 	guest, err := n.Invite("guest", nil)

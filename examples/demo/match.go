@@ -18,15 +18,17 @@ const (
 	guestSeats   = 1024    // besides the bots'
 	spareObjects = 1 << 17 // besides the actors: what players carry, doors and loot
 	lootPerRound = 400
+	botPrefix    = "bot"
 )
 
-// Match is a node that runs the royale, and bots that play it from the same process.
+// Match is a node that runs the royale, bots that play it from the same process, and a page to join them on.
 type Match struct {
 	Host
 	Bots, Actors int
 	Duration     time.Duration // zero for as long as the context lasts
 	Link         string        // of the bots: a preset of nodetest, or empty for none
 	Record       string        // a file, or empty for none
+	Page         string        // the loopback address of the page to play on, or empty for any port
 	Shards       int
 	Seed         uint64
 }
@@ -61,8 +63,16 @@ func (m Match) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	url, closePage, err := m.servePage(n)
+	if err != nil {
+		return err
+	}
+	defer closePage()
 	if err := n.announce("the royale is on", "bots", m.Bots, "actors", m.Actors); err != nil {
 		return err
+	}
+	if url != "" {
+		_, _ = fmt.Fprintf(screen, "\n    Play at %s\n\n", url) // as with the status, the match goes on without
 	}
 
 	ctx, stop := limit(ctx, m.Duration)
@@ -83,7 +93,7 @@ func (m Match) check() error {
 }
 
 func (m Match) inviteBots(n *node.Node) (joins []string, err error) {
-	for _, name := range botNames("bot", m.Bots) {
+	for _, name := range botNames(botPrefix, m.Bots) {
 		join, err := n.Invite(name, nil)
 		if err != nil {
 			return nil, fmt.Errorf("inviting bots: %w; --bots 0 runs without them", err)

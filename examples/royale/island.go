@@ -20,6 +20,9 @@ type Level struct {
 	Doors  []PlacedDoor
 }
 
+// A level is dropped further out than it is loaded, so that one at the edge does not flicker.
+const LoadRange, UnloadRange = 150, 180
+
 // PlacedDoor is a door as the level's file would have it.
 type PlacedDoor struct {
 	ID  uint64 // the static id
@@ -38,7 +41,7 @@ func villages() (levels []Level) {
 			Centre: Point{(float32(column) + 0.5) * IslandSize / across, (float32(row) + 0.5) * IslandSize / across},
 		}
 		for door := range doors {
-			pos := level.Centre.Ahead(2*math.Pi*float32(door)/doors, radius)
+			pos := level.Centre.Ahead(2*math.Pi*(float32(door)+0.25)/doors, radius) // clear of the roads, which run along the axes
 			level.Doors = append(level.Doors, PlacedDoor{uint64(i*doors + door + 1), pos})
 		}
 		levels = append(levels, level)

@@ -16,10 +16,10 @@ type Body struct {
 }
 
 // Step returns a body as it is one tick later. It depends on its arguments alone, so a client
-// predicts its own fighter with it.
+// predicts its own fighter with it. The browser's is in page/src/move.ts, and must give the same bits.
 func Step(b Body, c Command, tickRate int) Body {
 	if b.Yaw = c.Yaw; c.Run {
-		b.Pos = b.Pos.Ahead(b.Yaw, Speed/float32(tickRate)).Ashore()
+		b.Pos = b.Pos.Ahead(c.Yaw+c.Veer, Speed/float32(tickRate)).Ashore()
 	}
 	return b
 }
@@ -30,7 +30,8 @@ type Point schema.Vec2
 // Ahead returns the point at a distance from p, in the direction of yaw.
 func (p Point) Ahead(yaw, distance float32) Point {
 	sin, cos := math.Sincos(float64(yaw))
-	return Point{p.X + distance*float32(cos), p.Y + distance*float32(sin)}
+	// Converting a product keeps Go from fusing it with the sum, which only some CPUs would.
+	return Point{p.X + float32(distance*float32(cos)), p.Y + float32(distance*float32(sin))}
 }
 
 // Distance returns how far q is from p.

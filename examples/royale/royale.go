@@ -2,7 +2,8 @@
 // classes, the input, the messages, the island and the rule of movement. Distances are in metres.
 //
 // Squads fight on an island while a zone closes in, and the last one standing wins the round. The
-// fallen roam as ghosts until the next. Package server runs the game, and package bot plays it.
+// fallen roam as ghosts until the next. Package server runs the game, package bot plays it, and
+// package page lets you.
 package royale
 
 import "github.com/repnode/repnode/schema"
@@ -72,7 +73,8 @@ type Zone struct {
 
 // Command is the input: what a player does in one tick.
 type Command struct {
-	Yaw       float32 `rep:"angle,bits=10"`
+	Yaw       float32 `rep:"angle,bits=10"` // where it aims
+	Veer      float32 `rep:"angle,bits=10"` // from there to where it runs
 	Run, Fire bool
 }
 

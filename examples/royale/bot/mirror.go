@@ -9,9 +9,6 @@ import (
 	"github.com/repnode/repnode/schema"
 )
 
-// A level is dropped further out than it is loaded, so that one at the edge does not flicker.
-const loadRange, unloadRange = 150, 180
-
 // Mirror is what one client sees of the royale: its own fighter a little ahead of the node, and all
 // else that moves a little behind.
 type Mirror struct {
@@ -92,7 +89,7 @@ func (m *Mirror) Self() (*royale.Fighter, *royale.Inventory) {
 func (m *Mirror) Stream(at royale.Point) error {
 	for _, level := range royale.Levels {
 		distance, was := at.Distance(level.Centre), m.loaded[level.Name]
-		if wanted := distance < loadRange || was && distance < unloadRange; wanted != was {
+		if wanted := distance < royale.LoadRange || was && distance < royale.UnloadRange; wanted != was {
 			m.loaded[level.Name] = wanted
 			if err := m.client.SetLevelLoaded(level.Name, wanted); err != nil {
 				return err

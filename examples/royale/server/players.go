@@ -15,6 +15,7 @@ import (
 type player struct {
 	seat  *node.Player
 	squad *squad
+	guest bool
 
 	fighter   royale.Fighter
 	inventory royale.Inventory
@@ -35,8 +36,12 @@ type squad struct {
 }
 
 // squadWithRoom fills the gaps that players have left before it founds a new squad.
-func (g *Game) squadWithRoom() (*squad, error) {
-	if i := slices.IndexFunc(g.squads, func(s *squad) bool { return s.members < g.config.SquadSize }); i >= 0 {
+func (g *Game) squadWithRoom(guest bool) (*squad, error) {
+	size := g.config.SquadSize
+	if guest {
+		size++
+	}
+	if i := slices.IndexFunc(g.squads, func(s *squad) bool { return s.members < size }); i >= 0 {
 		return g.squads[i], nil
 	}
 	number := uint16(len(g.squads) + 1)
@@ -50,9 +55,9 @@ func (g *Game) squadWithRoom() (*squad, error) {
 
 // join puts a new player straight into the round. What it has done before an error, leave undoes.
 func (g *Game) join(seat *node.Player) (err error) {
-	p := &player{seat: seat}
+	p := &player{seat: seat, guest: seat.Claims[GuestClaim] == true}
 	seat.Data = p
-	if p.squad, err = g.squadWithRoom(); err != nil {
+	if p.squad, err = g.squadWithRoom(p.guest); err != nil {
 		return err
 	}
 	p.squad.members++
@@ -98,6 +103,12 @@ func (g *Game) land(p *player) {
 	at := g.anywhere()
 	if g.outside(at) {
 		at = g.zone.Centre.Ahead(g.anyYaw(), g.random.Float32()*g.zone.Radius).Ashore()
+	}
+	isMate := func(o *player) bool {
+		return o.squad == p.squad && !o.guest && o.fighter.Alive() && !g.outside(o.fighter.Pos)
+	}
+	if i := slices.IndexFunc(g.players, isMate); p.guest && i >= 0 {
+		at = g.players[i].fighter.Pos.Ahead(g.anyYaw(), 2*royale.Reach).Ashore()
 	}
 	p.fighter.Pos, p.fighter.Health = at, royale.FullHealth
 	p.inventory = royale.Inventory{Ammo: startingAmmo}

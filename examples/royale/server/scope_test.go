@@ -23,6 +23,21 @@ func TestSquadsSeeEachOtherAtAnyRange(t *testing.T) {
 	assert.Nil(t, cy.fighter("ada"))
 }
 
+func TestAGuestLandsBesideAFullSquad(t *testing.T) {
+	a := newArena(t, Config{SquadSize: 1})
+	ada := a.join("ada", 200, 200)
+	for _, name := range []string{"first", "second"} {
+		join, err := a.Invite(name, map[string]any{GuestClaim: true})
+		require.NoError(t, err)
+		a.joined(a.ConnectWith(join, a.link))
+	}
+	a.Run(settle)
+	require.NotNil(t, ada.fighter("first"))
+	assert.Equal(t, ada.self().Squad, ada.fighter("first").Squad)
+	assert.Less(t, ada.self().Pos.Distance(ada.fighter("first").Pos), float32(10))
+	assert.Len(t, a.game.squads, 2, "a squad takes one guest")
+}
+
 func TestLeavingFreesAPlaceInTheSquad(t *testing.T) {
 	a := newArena(t, Config{SquadSize: 2})
 	ada, bo := a.join("ada", 200, 200), a.join("bo", 800, 800)
