@@ -21,7 +21,10 @@ type Level struct {
 }
 
 // A level is dropped further out than it is loaded, so that one at the edge does not flicker.
-const LoadRange, UnloadRange = 150, 180
+const (
+	LoadRange   = 150
+	UnloadRange = 180
+)
 
 // PlacedDoor is a door as the level's file would have it.
 type PlacedDoor struct {

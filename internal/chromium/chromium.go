@@ -25,7 +25,10 @@ import (
 )
 
 // The size of the viewport.
-const Width, Height = 1280, 720
+const (
+	Width  = 1280
+	Height = 720
+)
 
 // deadline is for each step, on a machine that may be loaded.
 const deadline = 45 * time.Second

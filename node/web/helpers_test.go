@@ -154,7 +154,8 @@ func (m *match) open(t *testing.T, dial dial) *line {
 func (l *line) awaitEnd(t *testing.T) {
 	t.Helper()
 	late := time.AfterFunc(deadline, func() { _ = l.close() })
-	for err := error(nil); err == nil; _, err = l.receive() {
+	for err := error(nil); err == nil; {
+		_, err = l.receive()
 	}
 	require.True(t, late.Stop(), "the node kept the connection")
 }

@@ -31,8 +31,8 @@ type Config struct {
 // and can be shot.
 const ResumeTime = 30 * time.Second
 
-// GuestClaim, if true in a token, lets its player be one more than a squad's size and land beside it. So
-// someone who joins squads that bots have filled still has company.
+// GuestClaim is true in the token of a player who may be one more than a squad's size, and lands beside it.
+// So someone who joins squads that bots have filled still has company.
 const GuestClaim = "guest"
 
 // scoresPerTick keeps the scoreboard from crowding out the fight.
