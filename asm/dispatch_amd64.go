@@ -104,3 +104,32 @@ func atMost(values *[64]float32, limit float32) uint64 {
 		return atMostGo(values, limit)
 	}
 }
+
+func accumulate(sums, terms *Weights, rows uint64) {
+	switch active {
+	case AVX512:
+		accumulateAVX512(sums, terms, rows)
+	case AVX2:
+		accumulateAVX2(sums, terms, rows)
+	default:
+		accumulateGo(sums, terms, rows)
+	}
+}
+
+func heaviest(weights *Weights, rows uint64) uint32 {
+	switch active {
+	case AVX512:
+		return heaviestAVX512(weights, rows)
+	case AVX2:
+		return heaviestAVX2(weights, rows)
+	default:
+		return heaviestGo(weights, rows)
+	}
+}
+
+func pack(buf []byte, s *Stream, codes []Code, indices *[64]uint32, rows uint64) uint8 {
+	if active == Go {
+		return packGo(buf, s, codes, indices, rows)
+	}
+	return packBMI2(buf, s, codes, indices, rows)
+}

@@ -22,8 +22,18 @@ func encodeMotion(codes *[64]Code, m *Motion, rows uint64) { encodeMotionGo(code
 
 func probe(set []uint64, indices *[64]uint32, rows uint64) uint64 { return probeGo(set, indices, rows) }
 
-func prefetch([]unsafe.Pointer) {}
+func prefetch(unsafe.Pointer) {}
+
+func prefetchEach([]unsafe.Pointer) {}
 
 func atMost(values *[64]float32, limit float32) uint64 { return atMostGo(values, limit) }
 
-func prefetchRun(unsafe.Pointer, int) {}
+func prefetchRun(unsafe.Pointer, uintptr) {}
+
+func accumulate(sums, terms *Weights, rows uint64) { accumulateGo(sums, terms, rows) }
+
+func heaviest(weights *Weights, rows uint64) uint32 { return heaviestGo(weights, rows) }
+
+func pack(buf []byte, s *Stream, codes []Code, indices *[64]uint32, rows uint64) uint8 {
+	return packGo(buf, s, codes, indices, rows)
+}

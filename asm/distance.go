@@ -1,6 +1,9 @@
 package asm
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // PageSize is the number of spheres in a Page.
 const PageSize = 32
@@ -10,7 +13,8 @@ type Page struct {
 	X, Y, Z, Radius [PageSize]float32
 }
 
-// Eye is a point to test spheres against, twice: with their radii scaled by Inner and by Outer.
+// Eye is a point to test spheres against, twice: with their radii scaled by Inner, and by Outer,
+// which is no smaller.
 type Eye struct {
 	X, Y, Z      float32
 	Inner, Outer float32
@@ -58,15 +62,20 @@ func scanGo(pages []Page, watches []Watch, eye *Eye) (crossed uint32) {
 		p := &pages[w.Page]
 		var inner, outer uint32
 		for j := PageSize - 1; j >= 0; j-- {
-			d := e.DistanceSquared(p.X[j], p.Y[j], p.Z[j])
-			inner = inner<<1 | bit(Within(d, p.Radius[j], e.Inner))
-			outer = outer<<1 | bit(Within(d, p.Radius[j], e.Outer))
+			outer += outer + bit(e.holds(p, j, e.Outer))
+		}
+		for left := outer; left != 0; left &= left - 1 {
+			inner |= left & -left & -bit(e.holds(p, bits.TrailingZeros32(left)%PageSize, e.Inner))
 		}
 		w.Crossed = inner&^w.Inner | w.Outer&^outer
 		w.Inner, w.Outer = inner, outer
 		crossed |= w.Crossed
 	}
 	return crossed
+}
+
+func (e *Eye) holds(p *Page, j int, scale float32) bool {
+	return Within(e.DistanceSquared(p.X[j], p.Y[j], p.Z[j]), p.Radius[j], scale)
 }
 
 func slackGo(p *Page, e *Eye, inner, outer uint32) float32 {

@@ -47,7 +47,10 @@ func probeAVX512(set []uint64, indices *[64]uint32, rows uint64) uint64
 func probeAVX2(set []uint64, indices *[64]uint32, rows uint64) uint64
 
 //go:noescape
-func prefetch(addresses []unsafe.Pointer)
+func prefetch(address unsafe.Pointer)
+
+//go:noescape
+func prefetchEach(addresses []unsafe.Pointer)
 
 //go:noescape
 func atMostAVX512(values *[64]float32, limit float32) uint64
@@ -56,4 +59,19 @@ func atMostAVX512(values *[64]float32, limit float32) uint64
 func atMostAVX2(values *[64]float32, limit float32) uint64
 
 //go:noescape
-func prefetchRun(start unsafe.Pointer, bytes int)
+func prefetchRun(start unsafe.Pointer, bytes uintptr)
+
+//go:noescape
+func accumulateAVX512(sums, terms *Weights, rows uint64)
+
+//go:noescape
+func heaviestAVX512(weights *Weights, rows uint64) uint32
+
+//go:noescape
+func accumulateAVX2(sums, terms *Weights, rows uint64)
+
+//go:noescape
+func heaviestAVX2(weights *Weights, rows uint64) uint32
+
+//go:noescape
+func packBMI2(buf []byte, s *Stream, codes []Code, indices *[64]uint32, rows uint64) uint8

@@ -472,6 +472,176 @@ next:
 DATA x1f<>+0(SB)/4, $0x0000001f
 GLOBL x1f<>(SB), RODATA|NOPTR, $4
 
+// func accumulateAVX512(sums *[64]float32, terms *[64]float32, rows uint64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·accumulateAVX512(SB), NOSPLIT, $0-24
+	MOVQ         sums+0(FP), AX
+	MOVQ         terms+8(FP), CX
+	MOVQ         rows+16(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Z0
+	VPSLLVD      bitToSign<>+0(SB), Z0, Z0
+	VPSRAD       $0x1f, Z0, Z0
+	VANDPS       (CX), Z0, Z0
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	SHRQ         $0x10, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Z0
+	VPSLLVD      bitToSign<>+0(SB), Z0, Z0
+	VPSRAD       $0x1f, Z0, Z0
+	VANDPS       64(CX), Z0, Z0
+	VADDPS       64(AX), Z0, Z0
+	VMOVUPS      Z0, 64(AX)
+	SHRQ         $0x10, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Z0
+	VPSLLVD      bitToSign<>+0(SB), Z0, Z0
+	VPSRAD       $0x1f, Z0, Z0
+	VANDPS       128(CX), Z0, Z0
+	VADDPS       128(AX), Z0, Z0
+	VMOVUPS      Z0, 128(AX)
+	SHRQ         $0x10, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Z0
+	VPSLLVD      bitToSign<>+0(SB), Z0, Z0
+	VPSRAD       $0x1f, Z0, Z0
+	VANDPS       192(CX), Z0, Z0
+	VADDPS       192(AX), Z0, Z0
+	VMOVUPS      Z0, 192(AX)
+	SHRQ         $0x10, DX
+	VZEROUPPER
+	RET
+
+// func heaviestAVX512(weights *[64]float32, rows uint64) uint32
+// Requires: AVX, AVX2, AVX512DQ, AVX512F
+TEXT ·heaviestAVX512(SB), NOSPLIT, $0-20
+	MOVQ          weights+0(FP), AX
+	VPBROADCASTD  x3f<>+0(SB), Z0
+	VXORPS        Z1, Z1, Z1
+	MOVQ          rows+8(FP), CX
+	VMOVD         CX, X2
+	VPBROADCASTD  X2, Z2
+	VPSLLVD       bitToSign<>+0(SB), Z2, Z2
+	VPSRAD        $0x1f, Z2, Z2
+	VMOVUPS       (AX), Z3
+	VORPS         Z0, Z3, Z3
+	VPSUBD        rowNumbers<>+0(SB), Z3, Z3
+	VANDPS        Z2, Z3, Z3
+	VPMAXUD       Z3, Z1, Z1
+	SHRQ          $0x10, CX
+	VMOVD         CX, X2
+	VPBROADCASTD  X2, Z2
+	VPSLLVD       bitToSign<>+0(SB), Z2, Z2
+	VPSRAD        $0x1f, Z2, Z2
+	VMOVUPS       64(AX), Z3
+	VORPS         Z0, Z3, Z3
+	VPSUBD        rowNumbers<>+64(SB), Z3, Z3
+	VANDPS        Z2, Z3, Z3
+	VPMAXUD       Z3, Z1, Z1
+	SHRQ          $0x10, CX
+	VMOVD         CX, X2
+	VPBROADCASTD  X2, Z2
+	VPSLLVD       bitToSign<>+0(SB), Z2, Z2
+	VPSRAD        $0x1f, Z2, Z2
+	VMOVUPS       128(AX), Z3
+	VORPS         Z0, Z3, Z3
+	VPSUBD        rowNumbers<>+128(SB), Z3, Z3
+	VANDPS        Z2, Z3, Z3
+	VPMAXUD       Z3, Z1, Z1
+	SHRQ          $0x10, CX
+	VMOVD         CX, X2
+	VPBROADCASTD  X2, Z2
+	VPSLLVD       bitToSign<>+0(SB), Z2, Z2
+	VPSRAD        $0x1f, Z2, Z2
+	VMOVUPS       192(AX), Z3
+	VORPS         Z0, Z3, Z3
+	VPSUBD        rowNumbers<>+192(SB), Z3, Z3
+	VANDPS        Z2, Z3, Z3
+	VPMAXUD       Z3, Z1, Z1
+	SHRQ          $0x10, CX
+	VEXTRACTI64X4 $0x01, Z1, Y0
+	VPMAXUD       Y0, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X0
+	VPMAXUD       X0, X1, X1
+	VPSHUFD       $0x4e, X1, X0
+	VPMAXUD       X0, X1, X1
+	VPSHUFD       $0xb1, X1, X0
+	VPMAXUD       X0, X1, X1
+	VMOVD         X1, AX
+	MOVL          AX, ret+16(FP)
+	VZEROUPPER
+	RET
+
+DATA x3f<>+0(SB)/4, $0x0000003f
+GLOBL x3f<>(SB), RODATA|NOPTR, $4
+
+DATA rowNumbers<>+0(SB)/4, $0x00000000
+DATA rowNumbers<>+4(SB)/4, $0x00000001
+DATA rowNumbers<>+8(SB)/4, $0x00000002
+DATA rowNumbers<>+12(SB)/4, $0x00000003
+DATA rowNumbers<>+16(SB)/4, $0x00000004
+DATA rowNumbers<>+20(SB)/4, $0x00000005
+DATA rowNumbers<>+24(SB)/4, $0x00000006
+DATA rowNumbers<>+28(SB)/4, $0x00000007
+DATA rowNumbers<>+32(SB)/4, $0x00000008
+DATA rowNumbers<>+36(SB)/4, $0x00000009
+DATA rowNumbers<>+40(SB)/4, $0x0000000a
+DATA rowNumbers<>+44(SB)/4, $0x0000000b
+DATA rowNumbers<>+48(SB)/4, $0x0000000c
+DATA rowNumbers<>+52(SB)/4, $0x0000000d
+DATA rowNumbers<>+56(SB)/4, $0x0000000e
+DATA rowNumbers<>+60(SB)/4, $0x0000000f
+DATA rowNumbers<>+64(SB)/4, $0x00000010
+DATA rowNumbers<>+68(SB)/4, $0x00000011
+DATA rowNumbers<>+72(SB)/4, $0x00000012
+DATA rowNumbers<>+76(SB)/4, $0x00000013
+DATA rowNumbers<>+80(SB)/4, $0x00000014
+DATA rowNumbers<>+84(SB)/4, $0x00000015
+DATA rowNumbers<>+88(SB)/4, $0x00000016
+DATA rowNumbers<>+92(SB)/4, $0x00000017
+DATA rowNumbers<>+96(SB)/4, $0x00000018
+DATA rowNumbers<>+100(SB)/4, $0x00000019
+DATA rowNumbers<>+104(SB)/4, $0x0000001a
+DATA rowNumbers<>+108(SB)/4, $0x0000001b
+DATA rowNumbers<>+112(SB)/4, $0x0000001c
+DATA rowNumbers<>+116(SB)/4, $0x0000001d
+DATA rowNumbers<>+120(SB)/4, $0x0000001e
+DATA rowNumbers<>+124(SB)/4, $0x0000001f
+DATA rowNumbers<>+128(SB)/4, $0x00000020
+DATA rowNumbers<>+132(SB)/4, $0x00000021
+DATA rowNumbers<>+136(SB)/4, $0x00000022
+DATA rowNumbers<>+140(SB)/4, $0x00000023
+DATA rowNumbers<>+144(SB)/4, $0x00000024
+DATA rowNumbers<>+148(SB)/4, $0x00000025
+DATA rowNumbers<>+152(SB)/4, $0x00000026
+DATA rowNumbers<>+156(SB)/4, $0x00000027
+DATA rowNumbers<>+160(SB)/4, $0x00000028
+DATA rowNumbers<>+164(SB)/4, $0x00000029
+DATA rowNumbers<>+168(SB)/4, $0x0000002a
+DATA rowNumbers<>+172(SB)/4, $0x0000002b
+DATA rowNumbers<>+176(SB)/4, $0x0000002c
+DATA rowNumbers<>+180(SB)/4, $0x0000002d
+DATA rowNumbers<>+184(SB)/4, $0x0000002e
+DATA rowNumbers<>+188(SB)/4, $0x0000002f
+DATA rowNumbers<>+192(SB)/4, $0x00000030
+DATA rowNumbers<>+196(SB)/4, $0x00000031
+DATA rowNumbers<>+200(SB)/4, $0x00000032
+DATA rowNumbers<>+204(SB)/4, $0x00000033
+DATA rowNumbers<>+208(SB)/4, $0x00000034
+DATA rowNumbers<>+212(SB)/4, $0x00000035
+DATA rowNumbers<>+216(SB)/4, $0x00000036
+DATA rowNumbers<>+220(SB)/4, $0x00000037
+DATA rowNumbers<>+224(SB)/4, $0x00000038
+DATA rowNumbers<>+228(SB)/4, $0x00000039
+DATA rowNumbers<>+232(SB)/4, $0x0000003a
+DATA rowNumbers<>+236(SB)/4, $0x0000003b
+DATA rowNumbers<>+240(SB)/4, $0x0000003c
+DATA rowNumbers<>+244(SB)/4, $0x0000003d
+DATA rowNumbers<>+248(SB)/4, $0x0000003e
+DATA rowNumbers<>+252(SB)/4, $0x0000003f
+GLOBL rowNumbers<>(SB), RODATA|NOPTR, $256
+
 // func orAVX2(dst []uint64, src []uint64)
 // Requires: AVX
 TEXT ·orAVX2(SB), NOSPLIT, $0-48
@@ -1019,9 +1189,230 @@ next:
 	VZEROUPPER
 	RET
 
-// func prefetch(addresses []uintptr)
+// func accumulateAVX2(sums *[64]float32, terms *[64]float32, rows uint64)
+// Requires: AVX, AVX2
+TEXT ·accumulateAVX2(SB), NOSPLIT, $0-24
+	MOVQ         sums+0(FP), AX
+	MOVQ         terms+8(FP), CX
+	MOVQ         rows+16(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	VPSLLVD      bitToSign<>+0(SB), Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       (CX), Y0, Y0
+	VADDPS       (AX), Y0, Y0
+	VMOVUPS      Y0, (AX)
+	SHRQ         $0x08, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	VPSLLVD      bitToSign<>+0(SB), Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       32(CX), Y0, Y0
+	VADDPS       32(AX), Y0, Y0
+	VMOVUPS      Y0, 32(AX)
+	SHRQ         $0x08, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	VPSLLVD      bitToSign<>+0(SB), Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       64(CX), Y0, Y0
+	VADDPS       64(AX), Y0, Y0
+	VMOVUPS      Y0, 64(AX)
+	SHRQ         $0x08, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	VPSLLVD      bitToSign<>+0(SB), Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       96(CX), Y0, Y0
+	VADDPS       96(AX), Y0, Y0
+	VMOVUPS      Y0, 96(AX)
+	SHRQ         $0x08, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	VPSLLVD      bitToSign<>+0(SB), Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       128(CX), Y0, Y0
+	VADDPS       128(AX), Y0, Y0
+	VMOVUPS      Y0, 128(AX)
+	SHRQ         $0x08, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	VPSLLVD      bitToSign<>+0(SB), Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       160(CX), Y0, Y0
+	VADDPS       160(AX), Y0, Y0
+	VMOVUPS      Y0, 160(AX)
+	SHRQ         $0x08, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	VPSLLVD      bitToSign<>+0(SB), Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       192(CX), Y0, Y0
+	VADDPS       192(AX), Y0, Y0
+	VMOVUPS      Y0, 192(AX)
+	SHRQ         $0x08, DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	VPSLLVD      bitToSign<>+0(SB), Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       224(CX), Y0, Y0
+	VADDPS       224(AX), Y0, Y0
+	VMOVUPS      Y0, 224(AX)
+	SHRQ         $0x08, DX
+	VZEROUPPER
+	RET
+
+// func heaviestAVX2(weights *[64]float32, rows uint64) uint32
+// Requires: AVX, AVX2
+TEXT ·heaviestAVX2(SB), NOSPLIT, $0-20
+	MOVQ         weights+0(FP), AX
+	VPBROADCASTD x3f<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         rows+8(FP), CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      bitToSign<>+0(SB), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VMOVUPS      (AX), Y3
+	VORPS        Y0, Y3, Y3
+	VPSUBD       rowNumbers<>+0(SB), Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VPMAXUD      Y3, Y1, Y1
+	SHRQ         $0x08, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      bitToSign<>+0(SB), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VMOVUPS      32(AX), Y3
+	VORPS        Y0, Y3, Y3
+	VPSUBD       rowNumbers<>+32(SB), Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VPMAXUD      Y3, Y1, Y1
+	SHRQ         $0x08, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      bitToSign<>+0(SB), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VMOVUPS      64(AX), Y3
+	VORPS        Y0, Y3, Y3
+	VPSUBD       rowNumbers<>+64(SB), Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VPMAXUD      Y3, Y1, Y1
+	SHRQ         $0x08, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      bitToSign<>+0(SB), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VMOVUPS      96(AX), Y3
+	VORPS        Y0, Y3, Y3
+	VPSUBD       rowNumbers<>+96(SB), Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VPMAXUD      Y3, Y1, Y1
+	SHRQ         $0x08, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      bitToSign<>+0(SB), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VMOVUPS      128(AX), Y3
+	VORPS        Y0, Y3, Y3
+	VPSUBD       rowNumbers<>+128(SB), Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VPMAXUD      Y3, Y1, Y1
+	SHRQ         $0x08, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      bitToSign<>+0(SB), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VMOVUPS      160(AX), Y3
+	VORPS        Y0, Y3, Y3
+	VPSUBD       rowNumbers<>+160(SB), Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VPMAXUD      Y3, Y1, Y1
+	SHRQ         $0x08, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      bitToSign<>+0(SB), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VMOVUPS      192(AX), Y3
+	VORPS        Y0, Y3, Y3
+	VPSUBD       rowNumbers<>+192(SB), Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VPMAXUD      Y3, Y1, Y1
+	SHRQ         $0x08, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      bitToSign<>+0(SB), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VMOVUPS      224(AX), Y3
+	VORPS        Y0, Y3, Y3
+	VPSUBD       rowNumbers<>+224(SB), Y3, Y3
+	VANDPS       Y2, Y3, Y3
+	VPMAXUD      Y3, Y1, Y1
+	SHRQ         $0x08, CX
+	VEXTRACTF128 $0x01, Y1, X0
+	VPMAXUD      X0, X1, X1
+	VPSHUFD      $0x4e, X1, X0
+	VPMAXUD      X0, X1, X1
+	VPSHUFD      $0xb1, X1, X0
+	VPMAXUD      X0, X1, X1
+	VMOVD        X1, AX
+	MOVL         AX, ret+16(FP)
+	VZEROUPPER
+	RET
+
+// func packBMI2(buf []byte, s *byte, codes []uint64, indices *[64]uint32, rows uint64) uint8
+// Requires: BMI, BMI2
+TEXT ·packBMI2(SB), NOSPLIT, $0-73
+	MOVQ  buf_base+0(FP), AX
+	MOVQ  codes_base+32(FP), CX
+	MOVQ  s+24(FP), DX
+	MOVQ  indices+56(FP), BX
+	MOVQ  rows+64(FP), SI
+	MOVQ  (DX), DI
+	MOVQ  8(DX), R8
+	MOVQ  16(DX), R9
+	XORQ  R10, R10
+	TESTQ SI, SI
+	JZ    done
+
+next:
+	TZCNTQ  SI, R11
+	MOVL    (BX)(R11*4), R11
+	MOVQ    (CX)(R11*8), R11
+	MOVBLZX R11, R12
+	SHRQ    $0x08, R11
+	SHLXQ   R9, R11, R11
+	ORQ     R11, R8
+	MOVQ    R8, (AX)(DI*1)
+	ADDQ    R12, R9
+	DECQ    R12
+	ORQ     R12, R10
+	MOVQ    R9, R11
+	ANDQ    $0x07, R9
+	SUBQ    R9, R11
+	SHRXQ   R11, R8, R8
+	SHRQ    $0x03, R11
+	ADDQ    R11, DI
+	BLSRQ   SI, SI
+	JNZ     next
+
+done:
+	MOVQ DI, (DX)
+	MOVQ R8, 8(DX)
+	MOVQ R9, 16(DX)
+	MOVB R10, ret+72(FP)
+	RET
+
+// func prefetch(address *byte)
 // Requires: MMX+
-TEXT ·prefetch(SB), NOSPLIT, $0-24
+TEXT ·prefetch(SB), NOSPLIT, $0-8
+	MOVQ       address+0(FP), AX
+	PREFETCHT0 (AX)
+	RET
+
+// func prefetchEach(addresses []uintptr)
+// Requires: MMX+
+TEXT ·prefetchEach(SB), NOSPLIT, $0-24
 	MOVQ addresses_base+0(FP), AX
 	MOVQ addresses_len+8(FP), CX
 
@@ -1036,15 +1427,17 @@ next:
 done:
 	RET
 
-// func prefetchRun(start *byte, bytes int)
+// func prefetchRun(start *byte, bytes uintptr)
 // Requires: MMX+
 TEXT ·prefetchRun(SB), NOSPLIT, $0-16
 	MOVQ start+0(FP), AX
 	MOVQ bytes+8(FP), CX
+	ADDQ AX, CX
+	ANDQ $-64, AX
 
 next:
 	PREFETCHT0 (AX)
 	ADDQ       $0x00000040, AX
-	SUBQ       $0x40, CX
-	JG         next
+	CMPQ       AX, CX
+	JB         next
 	RET

@@ -69,28 +69,53 @@ func Golomb(v uint64, order uint) (code uint64, length uint) {
 	return ((v^1<<(top&63))<<1 | 1) << (zeros & 63), zeros + top + 1
 }
 
+// laneCode is a Code of one lane's residual. One over maxLaneBits gets a length that no Code holds.
+func laneCode(residual, order uint32) Code {
+	code, length := Golomb(uint64(min(residual, residualCap)), uint(order))
+	if length > maxLaneBits {
+		return 64
+	}
+	return code<<8 | uint64(length)
+}
+
+var smallCodes = func() (table [MaxOrder + 1][256]uint32) {
+	for order := range table {
+		for residual := range table[order] {
+			table[order][residual] = uint32(laneCode(uint32(residual), uint32(order)))
+		}
+	}
+	return table
+}()
+
 func encodeMotionGo(codes *[64]Code, m *Motion, rows uint64) {
 	var lengths [64]uint32
 	clear(codes[:])
-	for i, lane := range m.Lanes {
-		now, base, before, age := &m.Now[i], &m.Base[i], &m.Before[i], m.Age
-		for left := rows; left != 0; left &= left - 1 {
-			row := bits.TrailingZeros64(left) & 63
-			residual := lane.Residual(now[row], Predict(base[row], before[row], age))
-			code, length := Golomb(uint64(min(residual, residualCap)), uint(lane.Order))
-			if length > maxLaneBits {
-				length = 64
-			}
-			codes[row] |= code << (lengths[row] & 63)
-			lengths[row] += uint32(length)
-		}
+	first, end := bits.TrailingZeros64(rows), bits.Len64(rows)
+	for i := range m.Lanes {
+		encodeLane(codes, &lengths, m, i, first, end)
 	}
-	for ; rows != 0; rows &= rows - 1 {
-		row := bits.TrailingZeros64(rows) & 63
-		length := lengths[row] + m.Lead
-		codes[row] = codes[row]<<((8+m.Lead)&63) | uint64(length)
+	for row := first; row < end; row++ {
+		length := lengths[row&63] + m.Lead
+		code := codes[row&63]<<((8+m.Lead)&63) | uint64(length)
 		if length > MaxCodeBits {
-			codes[row] = 0
+			code = 0
 		}
+		codes[row&63] = code
+	}
+}
+
+func encodeLane(codes *[64]Code, lengths *[64]uint32, m *Motion, i, row, end int) {
+	var residuals [64]uint32
+	lane, now, base, before, age := m.Lanes[i], &m.Now[i], &m.Base[i], &m.Before[i], m.Age
+	for row := row; row < end; row++ {
+		residuals[row&63] = lane.Residual(now[row&63], Predict(base[row&63], before[row&63], age))
+	}
+	for small := &smallCodes[lane.Order]; row < end; row++ {
+		code := Code(small[uint8(residuals[row&63])])
+		if residuals[row&63] > 255 {
+			code = laneCode(residuals[row&63], lane.Order)
+		}
+		codes[row&63] |= code >> 8 << (lengths[row&63] & 63)
+		lengths[row&63] += uint32(uint8(code))
 	}
 }

@@ -6,11 +6,12 @@ import "math/bits"
 // The vector kernels do not check that those indices are within set.
 func Probe(set []uint64, indices *[64]uint32, rows uint64) uint64 { return probe(set, indices, rows) }
 
-func probeGo(set []uint64, indices *[64]uint32, rows uint64) (members uint64) {
-	for ; rows != 0; rows &= rows - 1 {
-		row := bits.TrailingZeros64(rows) & 63
-		i := indices[row]
-		members |= set[i/64] >> (i % 64) & 1 << row
+func probeGo(set []uint64, indices *[64]uint32, rows uint64) uint64 {
+	var absent uint64
+	for left := rows; left != 0; left &= left - 1 {
+		if i := indices[bits.TrailingZeros64(left)&63]; set[i/64]&(1<<(i%64)) == 0 {
+			absent |= left & -left
+		}
 	}
-	return members
+	return rows &^ absent
 }

@@ -15,6 +15,7 @@ import (
 type history struct {
 	columns  []asm.Column         // the class's motion lanes for one tick after another
 	discrete [wire.History]uint64 // rows in which a Discrete field changed
+	tails    [64]asm.Code         // of each row's last such change alone; zero if that is long
 }
 
 func (h *history) at(tick uint64) []asm.Column {
@@ -29,6 +30,7 @@ func (h *history) prefetch(tick uint64, ages uint8) {
 	}
 	asm.PrefetchAll(h.at(tick))
 	asm.PrefetchAll(h.discrete[:])
+	asm.PrefetchAll(h.tails[:])
 	for age := range bitarray.Bits(uint64(ages)) {
 		asm.PrefetchAll(h.at(tick - wire.Ages[age] - 1))
 		asm.PrefetchAll(h.at(tick - wire.Ages[age]))
@@ -36,12 +38,18 @@ func (h *history) prefetch(tick uint64, ages uint8) {
 }
 
 // record adds this tick to the block's history.
-func (b *block) record(tick uint64, words []uint32, active uint64) {
+func (c *coder) record(b *block, rows schema.Rows, active, tick uint64) {
+	words := rows.Words
 	l, spare := b.class.binding.Layout, &b.class.motion.spare
 	if n := len(*spare); b.history == nil && n > 0 {
 		b.history, *spare = (*spare)[n-1], (*spare)[:n-1]
 	} else if b.history == nil {
 		b.history = &history{columns: make([]asm.Column, wire.History*len(l.Motion))}
+	}
+	for row := range bitarray.Bits(b.discrete) {
+		if b.history.tails[row] = c.tail(l, rows, row, tick, 1); wire.IsLong(b.history.tails[row]) {
+			b.history.tails[row] = 0
+		}
 	}
 	b.history.discrete[tick%wire.History], b.discrete = b.discrete, 0
 	first, end, columns := bits.TrailingZeros64(active), bits.Len64(active), b.history.at(tick)
@@ -92,10 +100,14 @@ func (c *coder) encode(w *World, codes *frame.Codes, ages uint8) {
 	c.aside.Bits(0, 0) // takes its first buffer now, not at some rare long code
 	for number, active := range d.Active.Words() {
 		b, rows := w.blocks[number], d.Blocks[number].Rows
-		if number+1 < len(w.blocks) {
+		if d.Active.Word(number+1) != 0 {
 			w.blocks[number+1].history.prefetch(d.Tick, ages)
+			asm.PrefetchAll(d.Blocks[number+1].Rows.Words[:min(len(d.Blocks[number+1].Rows.Words), 1024)])
 		}
-		b.record(d.Tick, rows.Words, active)
+		for age := range bitarray.Bits(uint64(ages)) {
+			asm.PrefetchAll(codes.ByAge[age][64*number:][:64])
+		}
+		c.record(b, rows, active, d.Tick)
 		if changed := d.Changed.Word(number) & active; changed != 0 {
 			c.tailAge, c.tailed = 0, 0
 			for age := range bitarray.Bits(uint64(ages)) {
@@ -107,19 +119,25 @@ func (c *coder) encode(w *World, codes *frame.Codes, ages uint8) {
 	codes.Aside = c.aside
 }
 
-// growTails brings the tails up to an older age. Most rows have no change in the ticks that this adds.
+func (c *coder) tail(l *schema.Layout, rows schema.Rows, row int, tick, age uint64) asm.Code {
+	c.encoder.Start(0)
+	c.encoder.DiscreteTail(l, l.Row(rows, row), tick, age)
+	return c.encoder.AsCode(&c.aside)
+}
+
+// growTails brings the tails up to an older age. Most rows have no change in the ticks that this adds, and
+// most that do have just one.
 func (c *coder) growTails(b *block, rows schema.Rows, changed, tick, age uint64) {
-	var grown uint64
+	var grown, again uint64
 	for ; c.tailAge < age; c.tailAge++ {
-		grown |= b.history.discrete[(tick-c.tailAge)%wire.History] & changed
+		then := b.history.discrete[(tick-c.tailAge)%wire.History] & changed
+		grown, again, c.tailed = grown|then, again|then&c.tailed, c.tailed|then
 	}
-	l := b.class.binding.Layout
 	for row := range bitarray.Bits(grown) {
-		c.encoder.Start(0)
-		c.encoder.DiscreteTail(l, l.Row(rows, row), tick, age)
-		c.tails[row] = c.encoder.AsCode(&c.aside)
+		if c.tails[row] = b.history.tails[row]; again>>row&1 != 0 || c.tails[row] == 0 {
+			c.tails[row] = c.tail(b.class.binding.Layout, rows, row, tick, age)
+		}
 	}
-	c.tailed |= grown
 }
 
 func (c *coder) encodeBlock(codes *[64]asm.Code, b *block, rows schema.Rows, changed, tick uint64, ageIndex int) {
@@ -131,22 +149,12 @@ func (c *coder) encodeBlock(codes *[64]asm.Code, b *block, rows schema.Rows, cha
 	lanes := m.Lanes
 	m.Lanes = lanes[:min(len(lanes), pieceLanes)]
 	asm.EncodeMotion(codes, &m, changed)
-	for row := range bitarray.Bits(c.tailed) {
-		if codes[row] != 0 {
-			codes[row] |= wire.DiscreteFlag
-		}
-	}
+
 	for lanes = lanes[len(m.Lanes):]; len(lanes) > 0; lanes = lanes[len(m.Lanes):] {
 		m.Now, m.Base, m.Before = m.Now[pieceLanes:], m.Base[pieceLanes:], m.Before[pieceLanes:]
 		m.Lanes, m.Lead = lanes[:min(len(lanes), pieceLanes)], 0
 		asm.EncodeMotion(&c.piece, &m, changed)
-		c.join(codes, &c.piece, changed)
+		c.encoder.Join(codes, &c.piece, changed, 0, &c.aside)
 	}
-	c.join(codes, &c.tails, c.tailed)
-}
-
-func (c *coder) join(codes, more *[64]asm.Code, rows uint64) {
-	for row := range bitarray.Bits(rows) {
-		codes[row] = c.encoder.Join(codes[row], more[row], &c.aside)
-	}
+	c.encoder.Join(codes, &c.tails, c.tailed, wire.DiscreteFlag, &c.aside)
 }

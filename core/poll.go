@@ -85,7 +85,7 @@ func (w *World) prefetch(number int, due uint64) {
 	if bits.OnesCount64(due) >= 16 {
 		b, words := w.blocks[number], w.draft.Blocks[number].Rows.Words
 		asm.PrefetchAll(words[:min(len(words), 2048)])
-		asm.Prefetch(b.values[bits.TrailingZeros64(due):bits.Len64(due)])
+		asm.PrefetchEach(b.values[bits.TrailingZeros64(due):bits.Len64(due)])
 	}
 }
 

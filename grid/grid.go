@@ -50,6 +50,7 @@ const allFree = 1<<asm.PageSize - 1
 func New(tick uint64, yUp bool) *Grid {
 	g := &Grid{draft: Snapshot{tick: tick, yUp: yUp, buckets: make([]uint32, bucketsPerSide*bucketsPerSide)}}
 	g.emptied.Reserve(256)
+	g.draft.stirred = make([]uint32, 0, 256)
 	return g
 }
 
@@ -117,8 +118,8 @@ func (g *Grid) touch(number uint32) {
 	b := &g.bounds[number]
 	b.touched = true
 	g.draft.staleSpheres[number/64] |= 1 << (number % 64)
-	if b.resting {
-		g.draft.changed[number], g.draft.restingAt = g.draft.tick, g.draft.tick
+	if d := &g.draft; b.resting && d.changed[number] != d.tick {
+		d.changed[number], d.restingAt, d.stirred = d.tick, d.tick, append(d.stirred, number)
 	}
 }
 
@@ -231,13 +232,15 @@ func (g *Grid) close(number uint32) {
 	}
 	*link = p.next
 	d.stalePages.Add(number)
-	d.layers[p.layer].pages--
+	if d.layers[p.layer].pages--; d.layers[p.layer].pages == 0 {
+		d.layersAt = d.tick
+	}
 	g.closed = append(g.closed, number)
 }
 
 // NewSnapshot returns a snapshot to hand to Publish.
 func (g *Grid) NewSnapshot() *Snapshot {
-	s := &Snapshot{yUp: g.draft.yUp, buckets: slices.Clone(g.draft.buckets)}
+	s := &Snapshot{yUp: g.draft.yUp, buckets: slices.Clone(g.draft.buckets), stirred: make([]uint32, 0, 256)}
 	for number := range uint32(len(g.draft.pages)) {
 		s.stalePages.Add(number)
 	}
@@ -272,6 +275,7 @@ func (g *Grid) Publish(s *Snapshot) {
 		s.pages[number] = d.pages[number]
 	}
 	s.layers, s.opened = append(s.layers[:0], d.layers...), append(s.opened[:0], d.opened...)
+	s.stirred, d.stirred = append(s.stirred[:0], d.stirred...), d.stirred[:0]
 	s.tick, s.layersAt, s.restingAt, s.restingReach = d.tick, d.layersAt, d.restingAt, d.restingReach
 	for _, stale := range [...]bitarray.Set{s.staleSpheres, s.stalePages, d.staleSpheres, d.stalePages} {
 		clear(stale)

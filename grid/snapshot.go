@@ -28,9 +28,10 @@ type Snapshot struct {
 	buckets []uint32 // by hash of cell: the first page, plus one
 
 	layers       []layer
-	layersAt     uint64    // when a layer last came into use or grew in reach
+	layersAt     uint64    // when a layer last came into use, went out of it or grew in reach
 	restingAt    uint64    // when any resting page last changed
 	restingReach float32   // the largest cull distance of any
+	stirred      []uint32  // the resting pages that changed at this tick
 	opened       []opening // that some watcher may not know of
 
 	staleSpheres, stalePages bitarray.Set // what Publish must copy

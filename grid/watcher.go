@@ -21,8 +21,9 @@ type Watcher struct {
 	resting   []asm.Watch
 	rests     []rest    // for each of resting
 	tills     []float32 // for each too: nothing happens in it before the eye has travelled this far
-	doubts    bool
-	areas     []area // by layer
+
+	doubts bool
+	areas  []area // by layer
 }
 
 // rest is what spares a resting page its next scans. Between the two surfaces an object keeps its
@@ -104,6 +105,13 @@ const (
 	maxTravel = 1e4
 )
 
+// Prefetch asks for what the next Look will read first.
+func (w *Watcher) Prefetch() {
+	if asm.PrefetchAll(w.moving); len(w.tills) > 0 {
+		asm.PrefetchAll(w.tills)
+	}
+}
+
 // Eye returns where the watcher last looked from.
 func (w *Watcher) Eye() *asm.Eye { return &w.eye }
 
@@ -114,23 +122,21 @@ func (w *Watcher) Doubt() { w.doubts = true }
 // scanResting scans only the pages that changed, or that have a surface which the eye may have reached.
 func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
 	if w.doubts || s.restingAt > w.seen {
-		for i := range w.resting {
-			if w.doubts || s.changed[w.resting[i].Page] > w.seen {
-				w.rests[i], w.tills[i] = unknown, -1
-			}
-		}
-		w.doubts = false
+		w.findChanges(s)
 	}
 	// They are scanned in one call, so that their cache misses overlap.
 	due, travelled := found.due[:0], float32(w.travelled)
 	for first := 0; first < len(w.tills); first += 64 {
 		for i := range bitarray.Bits(asm.AtMost(w.tills[first:], travelled)) {
 			due = append(due, int32(first+i))
+			asm.Prefetch(&w.resting[first+i])
+			asm.Prefetch(&w.rests[first+i])
 		}
 	}
 	found.due, found.resting = due, pool.Resize(found.resting, len(due))
 	for j, i := range due {
 		found.resting[j] = w.resting[i]
+		asm.PrefetchAll(s.spheres[w.resting[i].Page:][:1])
 	}
 	asm.Scan(s.spheres, found.resting, &w.eye)
 	margin := (float64(s.restingReach*w.eye.Outer) + w.travelled) * rounding
@@ -144,6 +150,27 @@ func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
 		w.resting[due[j]], w.tills[due[j]] = watch, float32(w.travelled+slack*(1-rounding)-margin)
 	}
 }
+
+// findChanges forgets what was known of the resting pages that changed, or of all if there are doubts.
+func (w *Watcher) findChanges(s *Snapshot) {
+	if !w.doubts && w.seen+1 == s.tick && 4*len(s.stirred) < len(w.resting) {
+		for _, page := range s.stirred {
+			if c := s.pages[page].cell; w.areas[c.layer].has(c) {
+				i, _ := slices.BinarySearchFunc(w.resting, asm.Watch{Page: page}, byPage)
+				w.rests[i], w.tills[i] = unknown, -1
+			}
+		}
+		return
+	}
+	for i := range w.resting {
+		if w.doubts || s.changed[w.resting[i].Page] > w.seen {
+			w.rests[i], w.tills[i] = unknown, -1
+		}
+	}
+	w.doubts = false
+}
+
+func byPage(a, b asm.Watch) int { return cmp.Compare(a.Page, b.Page) }
 
 // areasChanged works out again which cells the eye reaches, and how far it can go before they change.
 func (w *Watcher) areasChanged(s *Snapshot) (changed bool) {
@@ -211,7 +238,7 @@ func (s *Snapshot) appendPages(watches []asm.Watch, layer int32, a area) []asm.W
 
 // carryOver returns next in old's memory, with the masks of the pages that are in both.
 func carryOver(old, next []asm.Watch, found *Finds) []asm.Watch {
-	slices.SortFunc(next, func(a, b asm.Watch) int { return cmp.Compare(a.Page, b.Page) })
+	slices.SortFunc(next, byPage)
 	i := 0
 	for _, watch := range old {
 		for i < len(next) && next[i].Page < watch.Page {

@@ -12,6 +12,14 @@ func (q *Queue[T]) Len() int { return q.size }
 // At returns the element i places from the front. The address is good until the next Push.
 func (q *Queue[T]) At(i int) *T { return &q.ring[(q.head+i)&(len(q.ring)-1)] }
 
+// End returns where the next Push is likely to go, to prefetch it.
+func (q *Queue[T]) End() *T {
+	if len(q.ring) == 0 {
+		return nil
+	}
+	return q.At(q.size)
+}
+
 // Push adds an element at the back and returns it. It holds whatever was last popped from that
 // place, so that its buffers can be used again.
 func (q *Queue[T]) Push() *T {

@@ -1,9 +1,6 @@
 package pool
 
-import (
-	"math/bits"
-	"unsafe"
-)
+import "math/bits"
 
 // Table maps integers to uint32s by linear probing. Unlike a Go map it never allocates under churn
 // at a steady size. The zero value is empty.
@@ -87,9 +84,9 @@ func (t *Table[K]) grow() {
 }
 
 // Home returns where the search for a key starts, to prefetch it.
-func (t *Table[K]) Home(key K) unsafe.Pointer {
+func (t *Table[K]) Home(key K) *K {
 	if t.size == 0 {
 		return nil
 	}
-	return unsafe.Pointer(&t.entries[t.home(key)])
+	return &t.entries[t.home(key)].key
 }

@@ -1,23 +1,14 @@
 package shard
 
 import (
-	"cmp"
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/repnode/repnode/asm"
-	"github.com/repnode/repnode/bitarray"
+
 	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/internal/wire"
-	"github.com/repnode/repnode/pool"
 )
-
-// claim is a slot's accumulated priority, at hand for sorting.
-type claim struct {
-	slot   *slot
-	weight float32
-}
 
 // Guesses at sizes in bytes, good enough to tell whether ranking is needed.
 const (
@@ -102,130 +93,4 @@ func (s *Shard) wantedAges() (ages uint8) {
 		}
 	}
 	return ages
-}
-
-// throttles reports whether a class's changes may have to wait even when there is room.
-func throttles(class *frame.Class) bool { return class.Priority != nil || class.PerTick > 0 }
-
-// throttle takes out of due the slots whose claim has not reached 1.
-func (c *conn) throttle(w *word) {
-	const one = 0.9999 // ten tenths are one
-	c.accumulate(w)
-	for bit := range bitarray.Bits(w.due &^ w.urgent) {
-		if s := &w.slots[bit]; s.claim < one {
-			w.due &^= s.mask()
-		} else if w.class.PerTick > 0 {
-			c.shard.claims = append(c.shard.claims, claim{s, s.claim})
-		}
-	}
-}
-
-func (s *Shard) limitPerClass() {
-	slices.SortStableFunc(s.claims, func(a, b claim) int { return cmp.Compare(b.weight, a.weight) })
-	s.perClass = pool.Resize(s.perClass, len(s.frame.Filters))
-	clear(s.perClass)
-	for _, c := range s.claims {
-		w := c.slot.word
-		if s.perClass[w.class.Number]++; s.perClass[w.class.Number] > w.class.PerTick {
-			w.due &^= c.slot.mask()
-			w.coded &= w.due
-		}
-	}
-}
-
-// accumulate adds this tick's priority to the claim of each slot that is due.
-func (c *conn) accumulate(w *word) {
-	for bit := range bitarray.Bits(w.due) {
-		s, priority := &w.slots[bit], float32(boost)
-		if !s.in(w.leaving) {
-			priority = c.priority(s)
-		}
-		if s.in(w.urgent) && !(priority > 1) {
-			priority = 1
-		}
-		s.addClaim(priority)
-	}
-}
-
-func (s *slot) addClaim(priority float32) {
-	if !s.in(s.word.waiting) {
-		s.claim = 0
-		s.word.waiting |= s.mask()
-	}
-	if priority > 0 { // and so not NaN
-		s.claim += min(priority, 1e9)
-	}
-}
-
-func (c *conn) priority(s *slot) float32 {
-	f, index := c.shard.frame, s.index()
-	sight := frame.Sight{Player: c.player, Owned: s.in(s.word.owned), InCone: true}
-	var placed bool
-	if sight.Position, placed = f.Position(index); placed {
-		c.look(&sight, f.Object(index).Cull)
-	}
-	if custom := s.word.class.Priority; custom != nil {
-		sight.Object = f.Space.Handle(s.id, index)
-		return custom(sight)
-	}
-	return 4 - float32(3*sight.Distance)
-}
-
-// look fills in how the connection's views see a position.
-func (c *conn) look(sight *frame.Sight, cull float32) {
-	at := sight.Position
-	sight.Distance, sight.InCone = 1, false
-	for i := range c.views {
-		v := &c.views[i]
-		distance := float32(math.Sqrt(float64(v.watcher.Eye().DistanceSquared(at.X, at.Y, at.Z))))
-		sight.Distance = min(sight.Distance, distance/(cull*v.Range))
-		along := float32((at.X-v.At.X)*v.Direction.X) + float32((at.Y-v.At.Y)*v.Direction.Y) + float32((at.Z-v.At.Z)*v.Direction.Z)
-		sight.InCone = sight.InCone || v.MinCosine <= -1 || along >= distance*v.MinCosine
-	}
-}
-
-// rank returns the claims of all that is due, as a heap.
-func (c *conn) rank() claims {
-	s := c.shard
-	s.claims = s.claims[:0]
-	for _, w := range s.plan {
-		if !throttles(w.class) {
-			c.accumulate(w)
-		}
-		for bit := range bitarray.Bits(w.due) {
-			s.claims = append(s.claims, claim{&w.slots[bit], w.slots[bit].claim})
-		}
-	}
-	heap := claims(s.claims)
-	for i := len(heap)/2 - 1; i >= 0; i-- {
-		heap.sink(i)
-	}
-	return heap
-}
-
-// claims is a heap with the largest first. Few of them are ever taken, so it beats a sort, and
-// container/heap would allocate for each.
-type claims []claim
-
-func (h claims) sink(i int) {
-	sinking := h[i]
-	for child := 2*i + 1; child < len(h); i, child = child, 2*child+1 {
-		if child+1 < len(h) && h[child+1].weight > h[child].weight {
-			child++
-		}
-		if h[child].weight <= sinking.weight {
-			break
-		}
-		h[i] = h[child]
-	}
-	h[i] = sinking
-}
-
-func (h *claims) pop() *slot {
-	top, last := (*h)[0].slot, len(*h)-1
-	(*h)[0] = (*h)[last]
-	if *h = (*h)[:last]; last > 0 {
-		h.sink(0)
-	}
-	return top
 }

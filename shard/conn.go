@@ -165,7 +165,8 @@ func (c *conn) letGo() {
 		for bit := range bitarray.Bits(w.used) {
 			c.unlink(&w.slots[bit])
 		}
-		*w = word{}
+		*w = word{slots: w.slots, ledger: w.ledger}
+		clear(w.slots[:])
 		c.shard.stock = append(c.shard.stock, w)
 	}
 	c.words, c.attention, c.nominated, c.flushes, c.slots = nil, nil, nil, nil, pool.Table[uint32]{}

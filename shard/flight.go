@@ -53,6 +53,11 @@ func (fl *flights) lostTouch(tick uint64) bool {
 
 func (fl *flights) full() bool { return fl.packets.Len() >= maxFlights }
 
+// hasBefore reports whether a packet before this one may await its fate.
+func (fl *flights) hasBefore(seq uint16) bool {
+	return fl.packets.Len() > 0 && uint64(uint16(fl.next)-seq) < fl.next-fl.packets.At(0).seq
+}
+
 // note adds slots to the open packet.
 func (fl *flights) note(w *word, sent, records uint64) {
 	p := fl.packets.At(fl.packets.Len() - 1)
@@ -158,6 +163,7 @@ func (w *word) learn(tick, known uint64) {
 func (c *conn) confirm(s *slot, tick uint64) {
 	w := s.word
 	if s.in(w.leaving) {
+		w.told &^= s.mask() // a removal is in one packet at a time, so there is nothing to forget
 		c.free(s)
 		return
 	}

@@ -28,7 +28,8 @@ const findBatch = 256
 // gatherFor brings the connections' scopes up to date. All the fast machinery only nominates objects;
 // consider alone decides.
 func (s *Shard) gatherFor(conns []*conn) {
-	for _, c := range conns {
+	for i, c := range conns {
+		prefetchViews(conns[i:])
 		start := len(s.finds.Objects)
 		if c.state <= draining && c.find() && (len(s.finds.Objects) > start || len(s.everyone) > 0 || c.custom) {
 			s.finders = append(s.finders, finder{c, len(s.finds.Objects)})

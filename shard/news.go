@@ -73,7 +73,8 @@ func (c *conn) hear(s *slot, news frame.News) {
 	}
 	if news.What&frame.Forced != 0 && (s.in(w.dirty) || f.Changed.Has(news.Index)) {
 		w.urgent |= s.mask()
-		s.addClaim(boost)
+		w.await(s.mask())
+		w.ledger.claims[s.bit] += boost
 	}
 }
 
@@ -82,7 +83,7 @@ func (c *conn) notices(s *slot, news frame.News) bool {
 	f := c.shard.frame
 	layout, row := f.Row(news.Index)
 	delta := wire.Since(c.shard.seen, f.Tick, c.audience(s))
-	if news.Index == s.index() {
+	if news.Index == s.index {
 		return delta.AnyDetail(layout, row)
 	}
 	return c.admits(f.Object(news.Index), s.in(s.word.owned)) && (news.What&frame.Reshaped != 0 || delta.Any(layout, row))

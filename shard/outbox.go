@@ -109,9 +109,9 @@ func (s *Shard) address(o *Order) {
 // tick, whose frame the shard does not have.
 func (c *conn) sawAt(tick uint64, s *slot, object *frame.Object) bool {
 	f, w := c.shard.frame, s.word
-	root := f.Object(s.index())
+	root := f.Object(s.index)
 	entered := w.enteredAt == f.Tick && s.in(w.entered)
-	if entered && c.shard.hangsOnOthers(s.index()) {
+	if entered && c.shard.hangsOnOthers(s.index) {
 		return false
 	}
 	return !entered && (root == object || !s.in(w.fresh)) || max(root.Rescoped, object.Rescoped, c.openAt) <= tick

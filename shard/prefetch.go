@@ -5,26 +5,135 @@ import (
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/internal/wire"
 )
 
-// A large world's objects and slots are far more than any cache holds, and a tick touches a few hundred
-// of them at random. Asking for them in batches, a pointer's depth at a time, overlaps the misses.
-// Nothing here changes what is sent.
+// A tick starts with cold caches and follows pointers, so it would mostly wait for memory. Each loop over
+// connections therefore asks for what those after the current one will need: the further ahead a
+// connection is, the nearer to the start of its chain of pointers. Nothing here changes what is sent.
 
-const lineSize = 64
-
-func want[T any](s *Shard, p *T) { s.lines = append(s.lines, unsafe.Pointer(p)) }
-
-func (s *Shard) fetch() {
-	asm.Prefetch(s.lines)
-	s.lines = s.lines[:0]
+// prefetchViews runs ahead of find.
+func prefetchViews(next []*conn) {
+	if len(next) > 6 {
+		asm.PrefetchBytes(next[6], unsafe.Offsetof(next[6].attention))
+	}
+	if len(next) > 4 {
+		asm.PrefetchAll(next[4].views)
+	}
+	if len(next) > 2 && len(next[2].views) > 0 {
+		v := &next[2].views[0]
+		v.watcher.Prefetch()
+		prefetchRow(next[0].shard.frame, v.Target)
+	}
 }
 
-// wantMasks asks for a word's masks, which come first in it.
-func (s *Shard) wantMasks(w *word) {
-	for offset := uintptr(0); offset < unsafe.Offsetof(w.indices); offset += lineSize {
-		s.lines = append(s.lines, unsafe.Add(unsafe.Pointer(w), offset))
+// prefetchWrites runs ahead of write.
+func prefetchWrites(next []*conn) {
+	const fewWords = 8 // more would push each other out of the cache
+	if len(next) > 4 {
+		asm.PrefetchBytes(next[4], unsafe.Offsetof(next[4].slots))
+	}
+	if len(next) > 3 {
+		c := next[3]
+		asm.PrefetchAll(c.attention)
+		asm.PrefetchAll(c.words)
+		asm.Prefetch(c.flights.packets.End())
+		asm.PrefetchBytes(c.flights.entries.End(), 3*unsafe.Sizeof(entry{}))
+	}
+	if len(next) > 1 {
+		c, left := next[1], fewWords
+		for number := range c.attention.All() {
+			w := c.words[number]
+			asm.PrefetchBytes(w, unsafe.Offsetof(w.used))
+			asm.PrefetchAll(w.indices[:])
+			w.prefetchPast(c.shard.frame.Tick-wire.Ages[2]-1, c.shard.frame.Tick)
+			if left--; left == 0 {
+				break
+			}
+		}
+	}
+}
+
+func (w *word) prefetchPast(from, to uint64) {
+	const perLine = 4
+	for tick := from &^ (perLine - 1); int64(to-tick) >= 0; tick += perLine {
+		asm.Prefetch(&w.past[tick%wire.History])
+	}
+}
+
+// prefetchRecords asks for what it takes to write some slots' records.
+func (w *word) prefetchRecords(slots uint64) {
+	for bit := range bitarray.Bits(slots) {
+		asm.Prefetch(&w.slots[bit])
+		f := w.conn.shard.frame
+		asm.Prefetch(f.Object(w.indices[bit]))
+		prefetchRow(f, w.indices[bit])
+	}
+}
+
+func prefetchRow(f *frame.Frame, index uint32) {
+	if int(index/64) < len(f.Blocks) {
+		b := f.Blocks[index/64]
+		if at := int(index%64) * b.Class.Layout.Words; at < len(b.Rows.Words) {
+			asm.Prefetch(&b.Rows.Words[at])
+		}
+	}
+}
+
+// prefetchAcks runs ahead of acknowledge. An ack mostly settles its connection's oldest packet.
+func prefetchAcks(next []arrival) {
+	if len(next) > 7 {
+		c := next[7].conn
+		asm.PrefetchBytes(&c.flights, unsafe.Offsetof(c.slots)-unsafe.Offsetof(c.flights))
+	}
+	if len(next) > 5 {
+		if fl := &next[5].conn.flights; fl.entries.Len() > 0 {
+			asm.PrefetchBytes(fl.packets.At(0), 2*unsafe.Sizeof(packet{}))
+			asm.PrefetchBytes(fl.entries.At(0), uintptr(min(fl.entries.Len(), 8))*unsafe.Sizeof(entry{}))
+		}
+	}
+	if len(next) > 3 {
+		c := next[3].conn
+		for i := range c.flights.oldestEntries() {
+			e := c.flights.entries.At(i)
+			asm.PrefetchBytes(e.word, unsafe.Offsetof(e.word.ledger))
+			if tick := c.flights.packets.At(0).tick; e.tracked != 0 {
+				e.word.prefetchPast(tick, tick+2)
+			}
+		}
+	}
+	if len(next) > 2 {
+		next[2].conn.eachAcked(asm.Prefetch[slot])
+	}
+	if len(next) > 1 {
+		next[1].conn.eachAcked(prefetchRemoval)
+	}
+}
+
+func (fl *flights) oldestEntries() int {
+	if fl.packets.Len() == 0 || fl.packets.At(0).settled {
+		return 0
+	}
+	return int(fl.packets.At(0).entries)
+}
+
+// eachAcked visits the slots that have a record in the oldest packet.
+func (c *conn) eachAcked(visit func(*slot)) {
+	for i := range c.flights.oldestEntries() {
+		e := c.flights.entries.At(i)
+		for bit := range bitarray.Bits(e.records) {
+			visit(&e.word.slots[bit])
+		}
+	}
+}
+
+func prefetchRemoval(s *slot) {
+	if c := s.word.conn; s.in(s.word.leaving) {
+		asm.Prefetch(s.next)
+		asm.Prefetch(s.prev)
+		asm.Prefetch(c.shard.holders.Peek(s.index))
+		asm.Prefetch(c.slots.Home(s.index))
 	}
 }
 
@@ -37,34 +146,42 @@ func (s *Shard) eachFind(visit func(c *conn, index uint32)) {
 		}
 		start = finder.end
 	}
-	s.fetch()
 }
 
+// prefetchFinds asks for what consider will read of a batch, a pointer's depth at a time.
 func (s *Shard) prefetchFinds() {
 	f := s.frame
+	for _, finder := range s.finders {
+		asm.PrefetchBytes(&finder.conn.slots, unsafe.Offsetof(finder.conn.guards)-unsafe.Offsetof(finder.conn.slots))
+	}
 	s.eachFind(func(c *conn, index uint32) {
-		want(s, f.Blocks[index/64])
-		want(s, f.Object(index))
-		want(s, s.holders.Peek(index))
-		s.lines = append(s.lines, c.slots.Home(index))
+		asm.Prefetch(f.Blocks[index/64])
+		asm.Prefetch(f.Object(index))
+		asm.Prefetch(s.holders.Peek(index))
+		asm.Prefetch(c.slots.Home(index))
+		asm.PrefetchAll(c.words)
+		asm.PrefetchAll(c.roomy)
 	})
 	s.eachFind(func(c *conn, index uint32) {
-		s.wantObject(index)
+		prefetchRow(f, index)
 		if number, ok := c.slots.Get(index); ok {
-			w := c.words[number/64]
-			s.wantMasks(w)
-			want(s, &w.slots[number%64])
-			want(s, &w.indices[number%64])
-		} else {
-			want(s, s.firstHolder(index))
-			if w := c.roomFor(f.Class(index)); w != nil {
-				s.wantMasks(w)
-				want(s, &w.slots[w.vacancy()])
-				want(s, &w.indices[w.vacancy()])
-			}
+			c.words[number/64].prefetchMasks()
+		} else if w := c.roomFor(f.Class(index)); w != nil {
+			asm.Prefetch(s.firstHolder(index))
+			w.prefetchMasks()
+		}
+	})
+	s.eachFind(func(c *conn, index uint32) {
+		if number, ok := c.slots.Get(index); ok {
+			asm.Prefetch(&c.words[number/64].slots[number%64])
+		} else if w := c.roomFor(f.Class(index)); w != nil {
+			asm.Prefetch(&w.slots[w.vacancy()])
+			asm.Prefetch(&w.indices[w.vacancy()])
 		}
 	})
 }
+
+func (w *word) prefetchMasks() { asm.PrefetchBytes(w, unsafe.Offsetof(w.indices)) }
 
 // prefetchNews walks the lists of holders of all the news side by side.
 func (s *Shard) prefetchNews() {
@@ -72,94 +189,24 @@ func (s *Shard) prefetchNews() {
 	f := s.frame
 	news := f.News[len(f.News)-min(len(f.News), most):]
 	for _, n := range news {
-		want(s, f.Object(n.Index))
-		want(s, s.holders.Peek(n.Index))
+		asm.Prefetch(f.Object(n.Index))
+		asm.Prefetch(s.holders.Peek(n.Index))
 	}
-	s.fetch()
 	level := s.visited[:0]
 	for _, n := range news {
-		if first := s.firstHolder(n.Index); first != nil {
+		if first := s.firstHolder(f.Object(n.Index).Root); first != nil {
+			asm.Prefetch(first)
 			level = append(level, first)
 		}
 	}
 	for s.visited = level; len(level) > 0; {
-		for _, holder := range level {
-			want(s, holder)
-		}
-		s.fetch()
 		next := level[:0]
 		for _, holder := range level {
-			if s.wantMasks(holder.word); holder.next != nil {
+			if holder.word.prefetchMasks(); holder.next != nil {
+				asm.Prefetch(holder.next)
 				next = append(next, holder.next)
 			}
 		}
 		level = next
-	}
-	s.fetch()
-}
-
-// prefetchAcks asks for what the acks that have arrived are likely to settle: each connection's oldest packet.
-func (s *Shard) prefetchAcks() {
-	for _, a := range s.arrivals {
-		if fl := &a.conn.flights; fl.packets.Len() > 0 && fl.entries.Len() > 0 {
-			want(s, fl.packets.At(0))
-			want(s, fl.entries.At(0))
-		}
-	}
-	s.fetch()
-	s.eachAcked(func(_ *conn, p *packet, e *entry) {
-		s.wantMasks(e.word)
-		if e.tracked != 0 { // learn goes from there, and the next tick on from the newest
-			for _, tick := range [...]uint64{p.tick, s.seen + 1} {
-				want(s, &e.word.past[tick%wire.History])
-			}
-		}
-		for bit := range bitarray.Bits(e.records) {
-			want(s, &e.word.slots[bit])
-			want(s, &e.word.indices[bit])
-		}
-	})
-	s.eachAcked(func(c *conn, _ *packet, e *entry) {
-		for bit := range bitarray.Bits(e.records & e.word.leaving) {
-			slot := &e.word.slots[bit]
-			want(s, slot.next)
-			want(s, slot.prev)
-			want(s, s.holders.Peek(slot.index()))
-			s.lines = append(s.lines, c.slots.Home(slot.index()))
-		}
-	})
-}
-
-func (s *Shard) eachAcked(visit func(*conn, *packet, *entry)) {
-	for _, a := range s.arrivals {
-		if fl := &a.conn.flights; fl.packets.Len() > 0 && !fl.packets.At(0).settled {
-			for i := range int(fl.packets.At(0).entries) {
-				visit(a.conn, fl.packets.At(0), fl.entries.At(i))
-			}
-		}
-	}
-	s.fetch()
-}
-
-// prefetchRecords asks for the slots and objects of the plan's records.
-func (s *Shard) prefetchRecords() {
-	for _, w := range s.plan {
-		for bit := range bitarray.Bits(w.due &^ w.coded) {
-			if len(s.lines) < 2*findBatch {
-				want(s, &w.slots[bit])
-				s.wantObject(w.indices[bit])
-			}
-		}
-	}
-	if len(s.lines) > 0 {
-		s.fetch()
-	}
-}
-
-func (s *Shard) wantObject(index uint32) {
-	b := s.frame.Blocks[index/64]
-	want(s, &b.Objects[index%64].Root)
-	if at := int(index%64) * b.Class.Layout.Words; at < len(b.Rows.Words) {
-		want(s, &b.Rows.Words[at])
 	}
 }

@@ -79,8 +79,8 @@ func (s *Shard) readArrivals(from *pool.Pipe[secure.Datagram]) {
 		from.Release(a.datagram)
 	}
 	s.stopwatch.Lap(perf.Receive)
-	s.prefetchAcks()
-	for _, a := range s.arrivals {
+	for i, a := range s.arrivals {
+		prefetchAcks(s.arrivals[i:])
 		if a.conn.state <= draining && !a.conn.acknowledge(a.ack) {
 			a.conn.reject()
 		}

@@ -28,8 +28,8 @@ func (c *conn) encodeRecord(e *wire.Encoder, s *slot) {
 	if head.WriteSlot(&e.Writer); head.Verb > wire.Spawn {
 		return
 	}
-	if f := c.shard.frame; s.in(w.fresh&^w.owned) && !c.replay && w.class.Layout.Parts == 0 && len(f.Object(s.index()).Tied().Children) == 0 {
-		cached := &c.shard.spawns[s.index()%uint32(len(spawnCache{}))]
+	if f := c.shard.frame; s.in(w.fresh&^w.owned) && !c.replay && w.class.Layout.Parts == 0 && len(f.Object(s.index).Tied().Children) == 0 {
+		cached := &c.shard.spawns[s.index%uint32(len(spawnCache{}))]
 		if cached.tick != f.Tick || cached.id != s.id {
 			cached.tick, cached.id = f.Tick, s.id
 			cached.Start(0)
@@ -43,14 +43,14 @@ func (c *conn) encodeRecord(e *wire.Encoder, s *slot) {
 
 func (c *conn) encodeObject(e *wire.Encoder, s *slot) {
 	f, w := c.shard.frame, s.word
-	o, whole, owned := f.Object(s.index()), s.in(w.fresh), s.in(w.owned)
+	o, whole, owned := f.Object(s.index), s.in(w.fresh), s.in(w.owned)
 	all, delta := wire.Whole(c.audience(s)), wire.Since(s.base, f.Tick, c.audience(s))
 	if whole {
 		head := wire.Head{ID: o.ID, Class: w.class.Number, Static: o.Static, Owned: owned}
 		head.WriteObject(&e.Writer)
 		delta = all
 	}
-	layout, row := f.Row(s.index())
+	layout, row := f.Row(s.index)
 	e.Tokens = c
 	e.Fields(layout, row, delta)
 
@@ -80,7 +80,7 @@ func (c *conn) writeRecord(s *slot) {
 		return // it went with another
 	}
 	sh.bundle = append(sh.bundle[:0], s)
-	if !s.in(w.confirmed|w.leaving) && sh.frame.Object(s.index()).Links != nil {
+	if !s.in(w.confirmed|w.leaving) && sh.frame.Object(s.index).Links != nil {
 		sh.bundle, sh.visited = sh.bundle[:0], sh.visited[:0]
 		c.bundleUp(s)
 	}
@@ -101,7 +101,7 @@ const maxBundle = 512
 func (c *conn) bundleUp(s *slot) {
 	sh := c.shard
 	sh.visited = append(sh.visited, s)
-	links := sh.frame.Object(s.index()).Tied()
+	links := sh.frame.Object(s.index).Tied()
 	c.bundleTies(links.Dependents, frame.Before)
 	c.bundleTies(links.Parents, frame.After)
 	sh.bundle = append(sh.bundle, s)

@@ -136,16 +136,17 @@ func (c *conn) audience(s *slot) schema.Audience {
 func (c *conn) settle(w *word) {
 	f := c.shard.frame
 	w.entered, w.enteredAt = w.want&^w.live, f.Tick
+	w.rated &^= w.entered
 	for bit := range bitarray.Bits(w.entered) {
 		s := &w.slots[bit]
 		c.reissue(s)
 		w.leaving &^= s.mask()
-		w.setHot(s, f.Active.Has(s.index()))
+		w.setHot(s, f.Active.Has(s.index))
 	}
 	// A slot can also have been wanted and given up again within the gather.
 	for bit := range bitarray.Bits(w.used &^ (w.want | w.leaving | w.flushing)) {
 		s, verb := &w.slots[bit], wire.OutOfScope
-		if o := f.Object(s.index()); o.Fate == frame.Destroyed && c.admits(o, s.in(w.owned)) {
+		if o := f.Object(s.index); o.Fate == frame.Destroyed && c.admits(o, s.in(w.owned)) {
 			verb = wire.Destroyed
 		}
 		c.dismiss(s, verb)
@@ -160,7 +161,7 @@ func (c *conn) settle(w *word) {
 func (c *conn) dismiss(s *slot, verb wire.Verb) {
 	w := s.word
 	w.setHot(s, false)
-	for _, mask := range [...]*uint64{&w.fresh, &w.detail, &w.busy, &w.confirmed, &w.flushing} {
+	for _, mask := range [...]*uint64{&w.fresh, &w.detail, &w.busy, &w.confirmed, &w.flushing, &w.rated} {
 		*mask &^= s.mask()
 	}
 	c.dropUnits(s)

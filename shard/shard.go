@@ -7,7 +7,8 @@
 //	news.go     what happened to objects, taken to the connections that hold them
 //	gather.go   which objects each connection must look at again
 //	scope.go    whether it is to have one
-//	choose.go   which changes go in this tick
+//	choose.go   which changes are due, and in what form
+//	priority.go which go first, if not all fit
 //	write.go    the packets
 //	flight.go   what their acks, or their loss, mean
 //
@@ -17,9 +18,7 @@ package shard
 import (
 	"slices"
 	"time"
-	"unsafe"
 
-	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/grid"
 	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/internal/secure"
@@ -70,21 +69,21 @@ type Shard struct {
 	stopwatch perf.Stopwatch
 
 	// Scratch, shared by all connections.
-	everyone        []uint32 // objects that each must look at
-	orphans         []uint32 // dependents that are to be flushed
-	flipped         bool     // some object came into a scope or left it
-	finds           grid.Finds
-	finders         []finder
-	batch           []uint32 // their finds
-	lines           []unsafe.Pointer
-	touched         []*word
-	ending          []ending
-	custom          customScratch
-	plan            []*word
-	claims          []claim
-	perClass        []int
-	chosen          []*word
-	codes           [64]asm.Code
+	everyone []uint32 // objects that each must look at
+	orphans  []uint32 // dependents that are to be flushed
+	flipped  bool     // some object came into a scope or left it
+	finds    grid.Finds
+	finders  []finder
+	batch    []uint32 // their finds
+
+	touched  []*word
+	ending   []ending
+	custom   customScratch
+	plan     []*word
+	claims   []claim
+	perClass []int
+	chosen   []*word
+
 	bundle, visited []*slot
 	spawns          spawnCache
 	encoder         wire.Encoder
@@ -104,7 +103,7 @@ const IdleInterval = 50 * time.Millisecond
 func New(config Config) *Shard {
 	const room = 1024 // so that scratch space does not allocate each time that a tick sets a record
 	s := &Shard{
-		finds: grid.NewFinds(), batch: make([]uint32, 0, room), finders: make([]finder, 0, room), lines: make([]unsafe.Pointer, 0, 4*room),
+		finds: grid.NewFinds(), batch: make([]uint32, 0, room), finders: make([]finder, 0, room),
 		touched: make([]*word, 0, room), plan: make([]*word, 0, room), visited: make([]*slot, 0, room), arrivals: make([]arrival, 0, room),
 		Datagrams: pool.NewPipe[secure.Datagram](datagramRoom),
 		Tunnelled: pool.NewPipe[secure.Datagram](datagramRoom),
@@ -190,7 +189,10 @@ const batchBytes = 32 << 10
 
 func (s *Shard) writeAll(ticks bool) {
 	idle := s.now-s.wroteAt >= 2*IdleInterval
-	for _, c := range s.conns {
+	for i, c := range s.conns {
+		if ticks {
+			prefetchWrites(s.conns[i:])
+		}
 		if ticks || idle || c.urgent {
 			c.write(ticks)
 		}

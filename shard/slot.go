@@ -2,6 +2,7 @@ package shard
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/internal/wire"
@@ -9,7 +10,7 @@ import (
 
 // word is 64 of a connection's slots, all of one class. A slot is the connection's name for a root
 // that it has, is getting or is losing; what is known of the slots is kept as masks, so that a tick
-// treats them all at once.
+// treats them all at once. Its fields are in the order of how often they are touched.
 type word struct {
 	hot    uint64 // the object is active: each tick asks whether it changed
 	dirty  uint64 // something is to be sent
@@ -19,17 +20,19 @@ type word struct {
 
 	due, coded uint64 // in this tick: what is to be sent, and which of that as motion codes
 	age        int    // of those codes, as an index into wire.Ages
-	chosen     uint64 // those of them that ranking has taken
 
-	tick   uint64 // the newest in past
-	class  *frame.Class
-	number uint32
+	tick    uint64 // the newest in past
+	class   *frame.Class
+	conn    *conn
+	slots   *[64]slot
+	number  uint32
+	ratedIn uint16 // the period of which rated speaks
+	touched bool   // by this gather
 
 	urgent  uint64 // it does not wait for its priority to reach 1
 	waiting uint64 // its slot has a claim
 	told    uint64 // the client may have it
 
-	conn               *conn
 	used               uint64
 	want               uint64 // it is in scope
 	live               uint64 // it was in scope when the last gather ended
@@ -41,11 +44,13 @@ type word struct {
 	linked             uint64 // among its object's holders
 	entered, enteredAt uint64 // it came into scope in the gather of that tick
 	ended              uint64 // this gather found that its object has
-	touched            bool   // by this gather
+
+	ledger           *ledger
+	rated            uint64 // its rate is up to date
+	unranked, chosen uint64 // of those due: what ranking has yet to take, and the codes that it has taken
 
 	indices [64]uint32 // of the objects
 	past    [wire.History]moment
-	slots   [64]slot
 }
 
 // moment is a word at one past tick.
@@ -54,6 +59,7 @@ type moment struct {
 	changed uint64 // it changed, or nobody was looking
 }
 
+// slot is one cache line.
 type slot struct {
 	word       *word
 	next, prev *slot // that hold the same object, on other connections
@@ -62,14 +68,14 @@ type slot struct {
 	base       uint64 // the newest tick of which a record was acknowledged
 	detailedAt uint64
 	reshapedAt uint64
-	claim      float32
-	packet     uint16    // the last that it was in, while not confirmed
+	index      uint32    // of the object
+	packet     uint16    // none from this one on has it, unless it is hot
 	verb       wire.Verb // with which it leaves
 	bit        uint8
 }
 
-func (s *slot) mask() uint64  { return 1 << (s.bit & 63) }
-func (s *slot) index() uint32 { return s.word.indices[s.bit&63] }
+func (s *slot) mask() uint64 { return 1 << (s.bit & 63) }
+
 func (s *slot) number() uint32 {
 	return 64*s.word.number + uint32(s.bit)
 }
@@ -94,7 +100,7 @@ func (c *conn) allocate(index uint32, id uint64) *slot {
 	w := c.wordFor(c.shard.frame.Class(index))
 	bit := w.vacancy()
 	s, first := &w.slots[bit], c.shard.holders.At(index)
-	*s = slot{word: w, next: *first, id: id, bit: uint8(bit)}
+	*s = slot{word: w, next: *first, id: id, index: index, bit: uint8(bit)}
 	if *first != nil {
 		(*first).prev = s
 	}
@@ -152,8 +158,10 @@ func (s *Shard) newWord() *word {
 }
 
 func (s *Shard) restock(n int) {
-	words := make([]word, n)
-	for i := range words {
+	n = max(n, 33) // the allocator puts a header before anything smaller, and so off a line's start
+	words, slots, ledgers := make([]word, n), make([][64]slot, n), make([]ledger, n)
+	for i := range slices.Backward(words) {
+		words[i].slots, words[i].ledger = &slots[i], &ledgers[i]
 		s.stock = append(s.stock, &words[i])
 	}
 }
@@ -167,13 +175,13 @@ func (c *conn) unlink(s *slot) {
 	if s.prev != nil {
 		s.prev.next = s.next
 	} else {
-		*c.shard.holders.At(s.index()) = s.next
+		*c.shard.holders.At(s.index) = s.next
 	}
 	if s.next != nil {
 		s.next.prev = s.prev
 	}
 	s.next, s.prev = nil, nil
-	c.slots.Delete(s.index())
+	c.slots.Delete(s.index)
 }
 
 // free makes a slot available. The client must be known not to have its object.
@@ -196,7 +204,9 @@ func (c *conn) restart(s *slot) {
 	if !s.in(w.told) {
 		return
 	}
-	c.flights.forget(w, keep)
+	if s.in(w.hot) || c.flights.hasBefore(s.packet) {
+		c.flights.forget(w, keep)
+	}
 	for i := range c.units.Len() {
 		if u := c.units.At(i); u.slot == s {
 			u.void = true
@@ -227,10 +237,12 @@ func (c *conn) reissue(s *slot) {
 func (w *word) setHot(s *slot, hot bool) {
 	if s.in(w.hot) && !hot {
 		w.conn.flights.untrack(w, ^s.mask())
+		s.packet = uint16(w.conn.flights.next)
 		for i := range w.past {
 			w.past[i].known &^= s.mask()
 		}
 	}
-	s.put(&w.hot, hot)
-	w.conn.attention.Add(w.number)
+	if s.put(&w.hot, hot); hot {
+		w.conn.attention.Add(w.number)
+	}
 }

@@ -95,13 +95,18 @@ func (c *conn) measurePacket() {
 // otherwise the largest claims.
 func (c *conn) writeState(pending, limit int) {
 	s, p := c.shard, &c.shard.packer
-	if s.prefetchRecords(); c.behind || p.Spent()+pending > limit {
+	if c.behind || p.Spent()+pending > limit {
 		c.writeRanked(limit)
 	} else {
+		for _, w := range s.plan {
+			w.prefetchRecords(w.due &^ w.coded)
+		}
 		for _, w := range s.plan {
 			if w.coded != 0 && p.Spent() < limit {
 				c.writeMotion(w, w.coded)
 			}
+		}
+		for _, w := range s.plan {
 			for bit := range bitarray.Bits(w.due) {
 				if p.Spent() < limit {
 					c.writeRecord(&w.slots[bit])
@@ -119,22 +124,26 @@ func (c *conn) writeRanked(limit int) {
 	s, p := c.shard, &c.shard.packer
 	// Records are written as they are taken. Codes are only counted, since a word's go together.
 	chosen, codeBits := s.chosen[:0], 0
+	var batch [16]claim
 	for heap := c.rank(); len(heap) > 0 && p.Spent()+codeBits/8 < limit; {
-		slot := heap.pop()
-		w := slot.word
-		var code asm.Code
-		if slot.in(w.coded) {
-			code = s.frame.Codes.ByAge[w.age][slot.index()]
+		for _, next := range heap.take(batch[:0]) {
+			if p.Spent()+codeBits/8 >= limit {
+				break
+			}
+			w, bit, size := next.word, next.rank.Row(), 0
+			if w.coded>>bit&1 != 0 {
+				size = wire.CodeBits(s.frame.Codes.ByAge[w.age][w.indices[bit]])
+			}
+			if size == 0 {
+				c.writeRecord(&w.slots[bit])
+				continue
+			}
+			if w.chosen == 0 {
+				chosen, size = append(chosen, w), size+wire.MotionHeadBits(w.number, w.coded, w.class.Layout)
+			}
+			w.chosen |= 1 << bit
+			codeBits += size
 		}
-		if code == 0 {
-			c.writeRecord(slot)
-			continue
-		}
-		if w.chosen == 0 {
-			chosen, codeBits = append(chosen, w), codeBits+wire.MotionHeadBits(w.number, w.coded, w.class.Layout)
-		}
-		w.chosen |= slot.mask()
-		codeBits += wire.CodeBits(code)
 	}
 	for _, w := range chosen {
 		c.writeMotion(w, w.chosen)
@@ -146,63 +155,44 @@ func (c *conn) writeRanked(limit int) {
 // writeMotion sends the shared codes of some slots. Any that has none stays due.
 func (c *conn) writeMotion(w *word, slots uint64) {
 	codes, p, layout := &c.shard.frame.Codes, &c.shard.packer, w.class.Layout
-	byIndex, headBits := codes.ByAge[w.age], wire.MotionHeadBits(w.number, slots, layout)
-	picked := &c.shard.codes
-	for slots != 0 {
-		n, total, plain := pickCodes(picked, byIndex, &w.indices, slots)
-		sent := slots
-		if !plain || headBits+total > p.Room() {
-			if n, sent, slots = c.fitCodes(picked[:n], slots, headBits); n == 0 {
-				return
-			}
+	byIndex, orders := codes.ByAge[w.age], codes.Orders[w.class.Number][w.age]
+	head := wire.MotionHead{Word: w.number, Age: w.age, Slots: slots}
+	if p.PlainMotion(head, layout, orders, byIndex, &w.indices) {
+		c.sent(w, slots, 0)
+		return
+	}
+	for ; slots != 0; slots &^= head.Slots {
+		if head.Slots, slots = c.fitCodes(w, byIndex, slots); slots == 0 {
+			return
 		}
-		wire.MotionHead{Word: w.number, Age: w.age, Slots: sent}.Write(&p.Writer, layout, codes.Orders[w.class.Number][w.age])
-		if plain {
-			p.Codes(picked[:n])
-		} else {
-			for _, code := range picked[:n] {
-				p.Code(code, &codes.Aside)
-			}
+		head.Write(&p.Writer, layout, orders)
+		for bit := range bitarray.Bits(head.Slots) {
+			p.Code(byIndex[w.indices[bit]], &codes.Aside)
 		}
-		c.sent(w, sent, 0)
-		slots &^= sent
+		c.sent(w, head.Slots, 0)
 	}
 }
 
-// pickCodes looks up the codes of the slots. If plain, each is there and short, and they take total bits.
-func pickCodes(picked *[64]asm.Code, byIndex []asm.Code, indices *[64]uint32, slots uint64) (n, total int, plain bool) {
-	var odd uint8
-	for bit := range bitarray.Bits(slots) {
-		code := byIndex[indices[bit]]
-		picked[n&63] = code
-		n++
-		total += int(uint8(code))
-		odd |= uint8(code) - 1
-	}
-	return n, total, odd < 64
-}
-
-// fitCodes keeps, at the front of picked, the codes that go in the open packet, opening a new one if
-// few would. It returns their number, their slots, and all the slots that have a code.
-func (c *conn) fitCodes(picked []asm.Code, slots uint64, headBits int) (n int, fitted, coded uint64) {
+// fitCodes returns the slots whose codes go in the open packet, opening a new one if few would, and all
+// the slots that have a code.
+func (c *conn) fitCodes(w *word, byIndex []asm.Code, slots uint64) (fitted, coded uint64) {
 	const worthFilling = 512
-	p, i, room := &c.shard.packer, 0, 0
+	p, room, headBits := &c.shard.packer, 0, wire.MotionHeadBits(w.number, slots, w.class.Layout)
 	for bit := range bitarray.Bits(slots) {
-		code := picked[i]
-		if i++; code == 0 {
+		size := wire.CodeBits(byIndex[w.indices[bit]])
+		if size == 0 {
 			continue
 		}
 		if coded == 0 {
-			p.Need(headBits + max(wire.CodeBits(code), worthFilling))
+			p.Need(headBits + max(size, worthFilling))
 			room = p.Room() - headBits
 		}
 		coded |= 1 << bit
-		if room -= wire.CodeBits(code); room >= 0 {
-			picked[n], fitted = code, fitted|1<<bit
-			n++
+		if room -= size; room >= 0 {
+			fitted |= 1 << bit
 		}
 	}
-	return n, fitted, coded
+	return fitted, coded
 }
 
 // sent notes that the open packet has these slots.

@@ -107,17 +107,7 @@ func (v isa) slack() {
 			VPMINUD(r, least, least)
 		}
 	}
-	other := v.vec()
-	if v.wide() {
-		VEXTRACTI64X4(Imm(1), least, other.AsY())
-		VPMINUD(other.AsY(), least.AsY(), least.AsY())
-	}
-	VEXTRACTF128(Imm(1), least.AsY(), other.AsX())
-	VPMINUD(other.AsX(), least.AsX(), least.AsX())
-	for _, swap := range []uint64{0b01_00_11_10, 0b10_11_00_01} {
-		VPSHUFD(Imm(swap), least.AsX(), other.AsX())
-		VPMINUD(other.AsX(), least.AsX(), least.AsX())
-	}
+	v.reduce(least, VPMINUD)
 	VZEROUPPER()
 	Store(least.AsX(), ReturnIndex(0))
 	RET()

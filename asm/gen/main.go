@@ -23,8 +23,12 @@ func main() {
 		v.valuesAtMost()
 		v.encodeMotion()
 		v.probe()
+		v.accumulate()
+		v.heaviest()
 	}
+	pack()
 	prefetch()
+	prefetchEach()
 	prefetchRun()
 	Generate()
 }
@@ -147,6 +151,22 @@ func (v isa) atMost(a, b VecVirtual) GPVirtual {
 	VCMPPS(Imm(lessOrEqual), b, a, k)
 	KMOVW(k, out.As32())
 	return out
+}
+
+// reduce combines all the 32-bit values of x into its first.
+func (v isa) reduce(x VecVirtual, combine func(...Op)) Register {
+	other := v.vec()
+	if v.wide() {
+		VEXTRACTI64X4(Imm(1), x, other.AsY())
+		combine(other.AsY(), x.AsY(), x.AsY())
+	}
+	VEXTRACTF128(Imm(1), x.AsY(), other.AsX())
+	combine(other.AsX(), x.AsX(), x.AsX())
+	for _, swap := range []uint64{0b01_00_11_10, 0b10_11_00_01} {
+		VPSHUFD(Imm(swap), x.AsX(), other.AsX())
+		combine(other.AsX(), x.AsX(), x.AsX())
+	}
+	return x.AsX()
 }
 
 // pointer loads a pointer argument.

@@ -19,7 +19,7 @@ var kernels *types.Package
 func declareTypes() {
 	set := token.NewFileSet()
 	var files []*ast.File
-	for _, name := range []string{"../distance.go", "../motion.go"} {
+	for _, name := range []string{"../distance.go", "../motion.go", "../pack.go"} {
 		file, err := parser.ParseFile(set, name, nil, 0)
 		if err != nil {
 			log.Fatal(err)

@@ -100,31 +100,3 @@ func (v isa) probe() {
 	Store(members, ReturnIndex(0))
 	v.end()
 }
-
-// prefetch is the same on every amd64 CPU.
-func prefetch() {
-	TEXT("prefetch", NOSPLIT, "func(addresses []uintptr)")
-	addresses, n := slice("addresses")
-	Label("next")
-	DECQ(n)
-	JS(LabelRef("done"))
-	at := GP64()
-	MOVQ(addresses, at)
-	PREFETCHT0(Mem{Base: at})
-	advance(addresses, 8)
-	JMP(LabelRef("next"))
-	Label("done")
-	RET()
-}
-
-func prefetchRun() {
-	const line = 64
-	TEXT("prefetchRun", NOSPLIT, "func(start *byte, bytes int)")
-	at, left := pointer("start"), Load(Param("bytes"), GP64())
-	Label("next")
-	PREFETCHT0(at)
-	advance(at, line)
-	SUBQ(U8(line), left)
-	JG(LabelRef("next"))
-	RET()
-}

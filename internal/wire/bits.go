@@ -20,30 +20,27 @@ var ErrMalformed = errors.New("malformed packet")
 // maxBits is the most that one call reads or writes.
 const maxBits = 56
 
-// Writer appends bits to a buffer, lowest bit first. The zero value is ready, and a copy is a mark
-// that can be assigned back to undo what was written since.
+// Writer appends bits to a buffer, lowest bit first. The zero value is ready.
 type Writer struct {
-	buf     []byte // buf[at] holds the pending bits too
-	at      int
-	pending uint64
-	n       uint // bits pending, below 8
+	buf []byte // it holds the pending bits too
+	end asm.Stream
 }
 
 // Reset empties the writer and keeps its buffer.
-func (w *Writer) Reset() { w.at, w.pending, w.n = 0, 0, 0 }
+func (w *Writer) Reset() { w.end = asm.Stream{} }
 
 // Len returns the number of bits written.
-func (w *Writer) Len() int { return w.at*8 + int(w.n) }
+func (w *Writer) Len() int { return w.end.At*8 + int(w.end.N) }
 
 // Bytes pads to a whole byte and returns all that was written.
 func (w *Writer) Bytes() []byte {
-	w.Bits(0, -w.n&7)
-	return w.buf[:w.at]
+	w.Bits(0, -w.end.N&7)
+	return w.buf[:w.end.At]
 }
 
 // reserve makes room for n more bytes and the 8-byte store that may write the last of them.
 func (w *Writer) reserve(n int) {
-	if need := w.at + n + 8; need > len(w.buf) {
+	if need := w.end.At + n + 8; need > len(w.buf) {
 		w.buf = pool.Resize(w.buf, max(need, 2*len(w.buf), 256))
 	}
 }
@@ -51,15 +48,7 @@ func (w *Writer) reserve(n int) {
 // Bits writes the n low bits of v, whose other bits must be zero.
 func (w *Writer) Bits(v uint64, n uint) {
 	w.reserve(0)
-	w.at, w.pending, w.n = put(w.buf, w.at, w.pending, w.n, v, n)
-}
-
-// put is one write, with the writer's state in registers for the loops that need it there.
-func put(buf []byte, at int, pending uint64, n uint, v uint64, length uint) (int, uint64, uint) {
-	pending |= v << (n & 7)
-	n += length
-	binary.LittleEndian.PutUint64(buf[at:at+8], pending)
-	return at + int(n/8), pending >> (n & 56), n & 7
+	w.end = w.end.Put(w.buf, v, n)
 }
 
 // Bool writes one bit.
@@ -102,11 +91,11 @@ const blobOrder = 4
 // Append writes the first n bits of b.
 func (w *Writer) Append(b []byte, n int) {
 	w.reserve(n / 8)
-	buf, at, pending, held := w.buf, w.at, w.pending, w.n
+	buf, end := w.buf, w.end
 	for ; n >= 64; b, n = b[7:], n-maxBits {
-		at, pending, held = put(buf, at, pending, held, binary.LittleEndian.Uint64(b)&(1<<maxBits-1), maxBits)
+		end = end.Put(buf, binary.LittleEndian.Uint64(b)&(1<<maxBits-1), maxBits)
 	}
-	w.at, w.pending, w.n = at, pending, held
+	w.end = end
 	w.Wide(load(b)&(1<<n-1), uint(n))
 }
 

@@ -122,12 +122,12 @@ func (e *Encoder) Fields(l *schema.Layout, row schema.Rows, d Delta) {
 		}
 		e.reserve(8 * (1 + len(f.Lanes)))
 		buf := e.buf
-		at, pending, n := put(buf, e.at, e.pending, e.n, gap, gapBits)
+		end := e.end.Put(buf, gap, gapBits)
 		for j, word := range row.Words[f.At:f.Stamp] {
 			code, length := laneCode(f.Lanes[j], word)
-			at, pending, n = put(buf, at, pending, n, code, length)
+			end = end.Put(buf, code, length)
 		}
-		e.at, e.pending, e.n = at, pending, n
+		e.end = end
 	}
 	e.Bits(asm.Golomb(uint64(len(l.Fields)-next), 0))
 }

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/repnode/repnode/asm"
+	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/schema"
 )
 
@@ -79,14 +80,17 @@ func CodeBits(code asm.Code) int {
 // IsLong reports whether the code's bits are kept aside.
 func IsLong(code asm.Code) bool { return uint8(code) == longCode }
 
-// Codes writes codes that are not long.
-func (w *Writer) Codes(codes []asm.Code) {
-	w.reserve(8 * len(codes))
-	buf, at, pending, n := w.buf, w.at, w.pending, w.n
-	for _, code := range codes {
-		at, pending, n = put(buf, at, pending, n, code>>8, uint(uint8(code)))
+// PlainMotion writes a Motion section whose code for slot i is codes[indices[i]]. If one of those is missing
+// or long, or the open packet is too small, it writes nothing and reports false.
+func (p *Packer) PlainMotion(h MotionHead, l *schema.Layout, orders Orders, codes []asm.Code, indices *[64]uint32) bool {
+	start := p.end
+	h.Write(&p.Writer, l, orders)
+	p.reserve(asm.PackRoom)
+	if asm.Pack(p.buf, &p.end, codes, indices, h.Slots) && p.Room() >= 0 {
+		return true
 	}
-	w.at, w.pending, w.n = at, pending, n
+	p.end = start
+	return false
 }
 
 // Code writes any code. Aside is where the long ones are.
@@ -121,17 +125,22 @@ func (e *Encoder) AsCode(aside *Writer) asm.Code {
 	return at<<24 | n<<8 | longCode
 }
 
-// Join returns one code followed by another, or zero if either is. It uses the encoder as scratch.
-func (e *Encoder) Join(a, b asm.Code, aside *Writer) asm.Code {
-	n, m := uint64(uint8(a)), uint64(uint8(b))
-	switch {
-	case n == 0 || m == 0:
-		return 0
-	case n+m <= asm.MaxCodeBits:
-		return a + (b>>8<<(8+n) | m)
+// Join appends to the codes of some rows, and sets a flag in their first bits. A code becomes zero if either
+// part is. It uses the encoder as scratch.
+func (e *Encoder) Join(codes, more *[64]asm.Code, rows uint64, flag asm.Code, aside *Writer) {
+	for row := range bitarray.Bits(rows) {
+		a, b := codes[row], more[row]
+		switch n, m := uint64(uint8(a)), uint64(uint8(b)); {
+		case n == 0 || m == 0:
+			codes[row] = 0
+		case n+m <= asm.MaxCodeBits:
+			codes[row] = (a | flag) + (b>>8<<((8+n)&63) | m)
+		default:
+			e.Start(0)
+			e.Code(a, aside)
+			e.Code(b, aside)
+			e.buf[0] |= byte(flag >> 8)
+			codes[row] = e.AsCode(aside)
+		}
 	}
-	e.Start(0)
-	e.Code(a, aside)
-	e.Code(b, aside)
-	return e.AsCode(aside)
 }

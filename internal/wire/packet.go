@@ -125,7 +125,7 @@ func (p *Packer) Need(n int) {
 	}
 }
 
-func (p *Packer) total() int { return p.at + len(p.ends)*PacketOverhead }
+func (p *Packer) total() int { return p.end.At + len(p.ends)*PacketOverhead }
 
 // Spent returns the bytes that the run takes on the network so far, while a packet is open.
 func (p *Packer) Spent() int { return p.total() + PacketOverhead - p.mark }
