@@ -136,6 +136,56 @@ func TestAtMost(t *testing.T) {
 	})
 }
 
+func TestWeights(t *testing.T) {
+	eachKernel(t, func(t *testing.T, r *rand.Rand) {
+		sums, terms := &guarded[Weights](t, 1)[0], &guarded[Weights](t, 1)[0]
+		require.Zero(t, Heaviest(sums, 0))
+		for range 500 {
+			rows, want, best := r.Uint64()>>r.IntN(64)|1<<r.IntN(64), *sums, -1
+			for row := range terms {
+				if terms[row] = float32(r.IntN(3)); rows>>row&1 == 0 {
+					continue
+				}
+				if want[row] += terms[row]; best < 0 || want[row] > want[best] {
+					best = row
+				}
+			}
+			Accumulate(sums, terms, rows)
+			require.Equal(t, want, *sums)
+			require.Equal(t, RankOf(sums, best), Heaviest(sums, rows))
+			require.Equal(t, best, Heaviest(sums, rows).Row())
+		}
+	})
+}
+
+func TestPack(t *testing.T) {
+	eachKernel(t, func(t *testing.T, r *rand.Rand) {
+		codes, indices := guarded[Code](t, 100), &guarded[[64]uint32](t, 1)[0]
+		got, want := guarded[byte](t, 3+PackRoom), make([]byte, 3+PackRoom)
+		for range 500 {
+			for i := range codes {
+				length := 1 + r.Uint64N(MaxCodeBits)
+				codes[i] = r.Uint64N(1<<length)<<8 | length
+			}
+			rows, start := r.Uint64()>>r.IntN(64)|1, Stream{At: 3, Pending: 5, N: 3 + r.UintN(5)}
+			end, packed := start, start
+			for row := range indices {
+				if indices[row] = r.Uint32N(100); rows>>row&1 != 0 {
+					end = end.Put(want, codes[indices[row]]>>8, uint(uint8(codes[indices[row]])))
+				}
+			}
+			require.True(t, Pack(got, &packed, codes, indices, rows))
+			require.Equal(t, end, packed)
+			require.Equal(t, want[3:end.At+1], got[3:end.At+1])
+
+			for i := range codes { // all missing, or all long, which goes furthest into the buffer
+				codes[i] = 0xff * (rows >> 1 & 1)
+			}
+			require.False(t, Pack(got, &start, codes, indices, math.MaxUint64))
+		}
+	})
+}
+
 func randomMotion(r *rand.Rand, lanes int, noise func() int32) *Motion {
 	m := &Motion{Age: 1 + r.Int32N(28), Lead: r.Uint32N(2)}
 	for range lanes {

@@ -37,3 +37,5 @@ func heaviest(weights *Weights, rows uint64) uint32 { return heaviestGo(weights,
 func pack(buf []byte, s *Stream, codes []Code, indices *[64]uint32, rows uint64) uint8 {
 	return packGo(buf, s, codes, indices, rows)
 }
+
+func prefetchCodes([]Code, *[64]uint32, uint64) {}

@@ -75,3 +75,6 @@ func heaviestAVX2(weights *Weights, rows uint64) uint32
 
 //go:noescape
 func packBMI2(buf []byte, s *Stream, codes []Code, indices *[64]uint32, rows uint64) uint8
+
+//go:noescape
+func prefetchCodes(codes []Code, indices *[64]uint32, rows uint64)

@@ -1427,6 +1427,26 @@ next:
 done:
 	RET
 
+// func prefetchCodes(codes []uint64, indices *[64]uint32, rows uint64)
+// Requires: BMI, MMX+
+TEXT ·prefetchCodes(SB), NOSPLIT, $0-40
+	MOVQ codes_base+0(FP), AX
+	MOVQ indices+24(FP), CX
+	MOVQ rows+32(FP), DX
+
+next:
+	TESTQ      DX, DX
+	JZ         done
+	TZCNTQ     DX, BX
+	MOVL       (CX)(BX*4), BX
+	PREFETCHT0 (AX)(BX*8)
+	LEAQ       -1(DX), BX
+	ANDQ       BX, DX
+	JMP        next
+
+done:
+	RET
+
 // func prefetchRun(start *byte, bytes uintptr)
 // Requires: MMX+
 TEXT ·prefetchRun(SB), NOSPLIT, $0-16

@@ -4,15 +4,26 @@ import "unsafe"
 
 // Prefetch asks for the cache line at an address, which may be nil, without waiting for it. A tick starts
 // with cold caches, and misses that overlap cost a tenth of those taken in turn.
-func Prefetch[T any](p *T) { prefetch(unsafe.Pointer(p)) }
+func Prefetch[T any](p *T) {
+	if p != nil { // which would cost a walk of the page tables
+		prefetch(unsafe.Pointer(p))
+	}
+}
 
 // PrefetchBytes asks for the lines of the first bytes of a value.
 func PrefetchBytes[T any](p *T, bytes uintptr) { prefetchRun(unsafe.Pointer(p), bytes) }
 
 // PrefetchAll asks for all the lines of a slice.
 func PrefetchAll[T any](values []T) {
-	prefetchRun(unsafe.Pointer(unsafe.SliceData(values)), uintptr(len(values))*unsafe.Sizeof(values[0]))
+	if len(values) > 0 {
+		prefetchRun(unsafe.Pointer(&values[0]), uintptr(len(values))*unsafe.Sizeof(values[0]))
+	}
 }
 
 // PrefetchEach asks for the line at each address.
 func PrefetchEach(addresses []unsafe.Pointer) { prefetchEach(addresses) }
+
+// PrefetchCodes asks for the codes that Pack would read.
+func PrefetchCodes(codes []Code, indices *[64]uint32, rows uint64) {
+	prefetchCodes(codes, indices, rows)
+}

@@ -23,15 +23,17 @@ func (h *history) at(tick uint64) []asm.Column {
 	return h.columns[int(tick%wire.History)*lanes:][:lanes]
 }
 
-// prefetch asks for what this tick will write, and what coding these ages will read.
-func (h *history) prefetch(tick uint64, ages uint8) {
-	if h == nil {
-		return
+// prefetch asks for what recording a tick will write.
+func (h *history) prefetch(tick uint64) {
+	if h != nil {
+		asm.PrefetchAll(h.at(tick))
+		asm.PrefetchAll(h.discrete[:])
 	}
-	asm.PrefetchAll(h.at(tick))
-	asm.PrefetchAll(h.discrete[:])
-	asm.PrefetchAll(h.tails[:])
-	for age := range bitarray.Bits(uint64(ages)) {
+}
+
+// prefetchAge asks for what coding an age will read.
+func (h *history) prefetchAge(tick uint64, age int) {
+	if h != nil {
 		asm.PrefetchAll(h.at(tick - wire.Ages[age] - 1))
 		asm.PrefetchAll(h.at(tick - wire.Ages[age]))
 	}
@@ -100,17 +102,16 @@ func (c *coder) encode(w *World, codes *frame.Codes, ages uint8) {
 	c.aside.Bits(0, 0) // takes its first buffer now, not at some rare long code
 	for number, active := range d.Active.Words() {
 		b, rows := w.blocks[number], d.Blocks[number].Rows
+		var next *history // asked for a piece at a time, since the CPU drops a flood of prefetches
 		if d.Active.Word(number+1) != 0 {
-			w.blocks[number+1].history.prefetch(d.Tick, ages)
-			asm.PrefetchAll(d.Blocks[number+1].Rows.Words[:min(len(d.Blocks[number+1].Rows.Words), 1024)])
+			next = w.blocks[number+1].history
 		}
-		for age := range bitarray.Bits(uint64(ages)) {
-			asm.PrefetchAll(codes.ByAge[age][64*number:][:64])
-		}
+		next.prefetch(d.Tick)
 		c.record(b, rows, active, d.Tick)
 		if changed := d.Changed.Word(number) & active; changed != 0 {
 			c.tailAge, c.tailed = 0, 0
 			for age := range bitarray.Bits(uint64(ages)) {
+				next.prefetchAge(d.Tick, age)
 				c.encodeBlock((*[64]asm.Code)(codes.ByAge[age][64*number:]), b, rows, changed, d.Tick, age)
 			}
 			b.class.motion.offer(b.history, changed, d.Tick, ages)

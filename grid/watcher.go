@@ -107,9 +107,8 @@ const (
 
 // Prefetch asks for what the next Look will read first.
 func (w *Watcher) Prefetch() {
-	if asm.PrefetchAll(w.moving); len(w.tills) > 0 {
-		asm.PrefetchAll(w.tills)
-	}
+	asm.PrefetchAll(w.moving)
+	asm.PrefetchAll(w.tills)
 }
 
 // Eye returns where the watcher last looked from.
@@ -136,7 +135,6 @@ func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
 	found.due, found.resting = due, pool.Resize(found.resting, len(due))
 	for j, i := range due {
 		found.resting[j] = w.resting[i]
-		asm.PrefetchAll(s.spheres[w.resting[i].Page:][:1])
 	}
 	asm.Scan(s.spheres, found.resting, &w.eye)
 	margin := (float64(s.restingReach*w.eye.Outer) + w.travelled) * rounding

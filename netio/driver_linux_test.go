@@ -1,8 +1,10 @@
 package netio
 
 import (
+	"bytes"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -78,4 +80,72 @@ func TestLayoutIsTheKernels(t *testing.T) {
 	assert.Equal(t, 8*unsafe.Sizeof(uintptr(0)), unsafe.Sizeof(mmsghdr{}))
 	assert.EqualValues(t, unix.CmsgLen(0), unsafe.Offsetof(e.control.info))
 	assert.EqualValues(t, unix.CmsgSpace(unix.SizeofInet6Pktinfo), unsafe.Sizeof(e.control))
+}
+
+// runOf returns datagrams that lie one after another, each filled with its number.
+func runOf(path Path, sizes ...int) (run []Datagram) {
+	buf := make([]byte, 0, 1200*len(sizes))
+	for i, size := range sizes {
+		buf = append(buf, bytes.Repeat([]byte{byte(i)}, size)...)
+		run = append(run, Datagram{Path: path, Data: buf[len(buf)-size:]})
+	}
+	return run
+}
+
+func TestARunArrivesAsItsDatagrams(t *testing.T) {
+	for _, c := range []struct {
+		name, bind, host string
+		from             netip.Addr
+		refused          bool
+	}{
+		{name: "IPv4", bind: "127.0.0.1:0", host: "127.0.0.1"},
+		{name: "from a chosen address", bind: ":0", host: "127.0.0.1", from: netip.MustParseAddr("127.0.0.2")},
+		{name: "IPv6", bind: "[::1]:0", host: "::1", from: netip.IPv6Loopback()},
+		{name: "when the kernel refuses", bind: "127.0.0.1:0", host: "127.0.0.1", refused: true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			node, player := open(t, newDriver, c.bind), open(t, newDriver, c.bind)
+			if c.refused { // it cuts nothing for a socket without checksums
+				require.NoError(t, unix.SetsockoptInt(node.driver.(*epollDriver).fd, unix.SOL_SOCKET, unix.SO_NO_CHECK, 1))
+			}
+			got := inbox(t, player)
+			run := runOf(Path{Remote: at(c.host, player), Local: c.from}, append(slices.Repeat([]int{1200}, maxRun+2), 70, 70, 1200, 900, 1200)...)
+			require.Zero(t, node.NewSender().Send(run))
+			for _, want := range run {
+				d := await(t, got)
+				require.Equal(t, want.Data, d.Data)
+				if c.from.IsValid() {
+					require.Equal(t, c.from, d.Path.Remote.Addr())
+				}
+			}
+		})
+	}
+}
+
+func TestRunsEndWhereTheyMust(t *testing.T) {
+	s, here := &sender{offloads: true}, Path{Remote: netip.MustParseAddrPort("127.0.0.1:1")}
+	length := func(batch []Datagram) int {
+		run, _ := s.firstRun(batch)
+		return len(run)
+	}
+	assert.Equal(t, 3, length(runOf(here, 9, 9, 4, 4)))
+	assert.Equal(t, 1, length(runOf(here, 4, 9)))
+	assert.Equal(t, 1, length(append(runOf(here, 9), runOf(here, 9)...)), "apart in memory")
+	batch := runOf(here, 9, 9, 9)
+	batch[2].Path = Path{Remote: netip.MustParseAddrPort("127.0.0.1:2")}
+	assert.Equal(t, 2, length(batch))
+}
+
+// BenchmarkBurst sends 8 full datagrams to one client, with the kernel's segmentation and without.
+func BenchmarkBurst(b *testing.B) {
+	for _, offloads := range []bool{true, false} {
+		b.Run("offload="+strconv.FormatBool(offloads), func(b *testing.B) {
+			node, player := open(b, newDriver, "127.0.0.1:0"), open(b, newDriver, "127.0.0.1:0")
+			s := &sender{messages: newMessages(), driver: node.driver.(*epollDriver), offloads: offloads}
+			run := runOf(Path{Remote: player.Addr()}, slices.Repeat([]int{1200}, 8)...)
+			for b.Loop() {
+				require.Zero(b, s.send(run))
+			}
+		})
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,6 +22,7 @@ type envelope struct {
 		// in6_pktinfo: address(16) interface(4)
 		info [unix.SizeofInet6Pktinfo]byte
 	}
+	_ [unix.SizeofCmsghdr + 8]byte // for that of segment
 }
 
 var native = binary.NativeEndian
@@ -81,6 +83,18 @@ func (e *envelope) address(p Path, ipv6 bool) (nameSize, controlSize int) {
 	}
 	e.control.SetLen(controlSize)
 	return nameSize, controlSize
+}
+
+// segment adds, after the controlSize bytes in use, the order to cut the payload into datagrams of a size.
+func (e *envelope) segment(controlSize, size int) int {
+	if controlSize > 0 {
+		controlSize = unix.CmsgSpace(controlSize - unix.CmsgLen(0))
+	}
+	h := (*unix.Cmsghdr)(unsafe.Add(unsafe.Pointer(&e.control), controlSize))
+	h.Level, h.Type = unix.SOL_UDP, unix.UDP_SEGMENT
+	h.SetLen(unix.CmsgLen(2))
+	*(*uint16)(unsafe.Add(unsafe.Pointer(h), unix.CmsgLen(0))) = uint16(size)
+	return controlSize + unix.CmsgLen(2)
 }
 
 // zoned gives a link-local address its interface, by number: finding the name

@@ -62,9 +62,6 @@ func (w *word) advance(f *frame.Frame) (changed uint64) {
 	return changed
 }
 
-// ageLinger is how many ticks the codes of an age are still made after a connection last chose it.
-const ageLinger = 32
-
 // pickAge chooses the youngest age at which the client is known to have had most of the slots.
 func (s *Shard) pickAge(w *word, ready uint64) {
 	enough, asked := bits.OnesCount64(ready)*3/4, false
@@ -76,7 +73,7 @@ func (s *Shard) pickAge(w *word, ready uint64) {
 		}
 		count := bits.OnesCount64(known)
 		if !asked {
-			s.agesUntil[i], asked = w.tick+ageLinger, count >= enough
+			s.agesAsked[i], asked = s.agesAsked[i]|1, count >= enough
 		}
 		if s.frame.Codes.Ages>>i&1 != 0 && count > bits.OnesCount64(w.coded) {
 			if w.coded, w.age = known, i; count >= enough {
@@ -86,9 +83,11 @@ func (s *Shard) pickAge(w *word, ready uint64) {
 	}
 }
 
+// wantedAges ends a tick, and returns the ages to make codes for in the next: those that were just asked
+// for, or often are. Each costs a pass over all active objects, which a rare loss is not worth.
 func (s *Shard) wantedAges() (ages uint8) {
-	for i, until := range s.agesUntil {
-		if until > s.frame.Tick {
+	for i, asked := range s.agesAsked {
+		if s.agesAsked[i] <<= 1; asked&1 != 0 || bits.OnesCount32(asked) >= 6 {
 			ages |= 1 << i
 		}
 	}

@@ -23,17 +23,18 @@ type conn struct {
 	paused   bool
 	replay   bool
 	behind   bool // changes were left over at the last tick
-	talking  bool // there may be messages or their acks to see to
+	talking  bool // there may be reliable messages or their acks to see to
 	urgent   bool
 	timed    bool // its client uses the clock or inputs
 	custom   bool // there are guards or objects that a custom node added
 
-	views     []view
-	nominated []uint32     // objects to look at in this tick
-	attention bitarray.Set // words that are hot or dirty
-	words     []*word
-	flights   flights
-	pacer     pacer
+	views      []view
+	nominated  []uint32 // objects to look at in this tick
+	unreliable letters
+	attention  bitarray.Set // words that are hot or dirty
+	words      []*word
+	flights    flights
+	pacer      pacer
 
 	slots  pool.Table[uint32] // by object index
 	roomy  []bitarray.Set     // by class: words with a free slot
@@ -171,7 +172,7 @@ func (c *conn) letGo() {
 	}
 	c.words, c.attention, c.nominated, c.flushes, c.slots = nil, nil, nil, nil, pool.Table[uint32]{}
 	c.flights.packets, c.flights.entries, c.units = pool.Queue[packet]{}, pool.Queue[entry]{}, pool.Queue[unit]{}
-	c.channels.Out, c.outbox = [3]wire.Sender{}, outbox{}
+	c.channels.Out, c.outbox, c.unreliable = [3]wire.Sender{}, outbox{}, letters{}
 }
 
 // tell sends the owner a step of the connection's life, and reports false if that must be tried again.

@@ -10,10 +10,10 @@ import (
 
 // customScratch is what the game's nodes and filters are handed.
 type customScratch struct {
-	eyes       []schema.Vec3
-	handles    []schema.Handle
-	candidates []frame.Candidate
-	asked      []*guarded
+	eyes         []schema.Vec3
+	handles, all []schema.Handle // of one node, and of every one
+	candidates   []frame.Candidate
+	asked        []*guarded
 }
 
 func (c *conn) onlooker() frame.Onlooker {
@@ -30,6 +30,7 @@ type added struct {
 	round   uint32
 	rounds  pool.Table[uint32] // by index: the last round in which it was given
 	indices []uint32
+	handles []schema.Handle // as they were last given
 }
 
 func (a *added) has(index uint32) bool {
@@ -40,23 +41,35 @@ func (a *added) has(index uint32) bool {
 // askNodes nominates the objects that custom nodes have begun or ceased to give.
 func (c *conn) askNodes() {
 	f, a, scratch := c.shard.frame, &c.added, &c.shard.custom
-	a.round ^= 1
+	scratch.all = scratch.all[:0]
 	for _, node := range f.Nodes {
 		scratch.handles = node.Gather(c.onlooker(), scratch.handles[:0])
 		for _, h := range scratch.handles {
-			index, ok := f.Find(h)
-			if !ok || !c.shard.exists(f.Object(index)) {
-				continue
+			if index, ok := f.Find(h); ok && c.shard.exists(f.Object(index)) {
+				scratch.all = append(scratch.all, h)
 			}
-			// One that was born since the last look may have the index of one that was given then.
-			if known := a.has(index); !known || f.Object(index).Born > c.shard.seen {
-				c.nominate(index)
-				if !known {
-					a.indices = append(a.indices, index)
-				}
-			}
-			a.rounds.Put(index, a.round)
 		}
+	}
+	if !slices.Equal(scratch.all, a.handles) {
+		a.handles = append(a.handles[:0], scratch.all...)
+		c.followNodes()
+	}
+	c.custom = len(a.indices)+c.guards.places.Len() > 0
+}
+
+func (c *conn) followNodes() {
+	f, a := c.shard.frame, &c.added
+	a.round ^= 1
+	for _, h := range a.handles {
+		index, _ := f.Space.Index(h)
+		// One that was born since the last look may have the index of one that was given then.
+		if known := a.has(index); !known || f.Object(index).Born > c.shard.seen {
+			c.nominate(index)
+			if !known {
+				a.indices = append(a.indices, index)
+			}
+		}
+		a.rounds.Put(index, a.round)
 	}
 	a.indices = slices.DeleteFunc(a.indices, func(index uint32) bool {
 		round, _ := a.rounds.Get(index)
@@ -66,7 +79,6 @@ func (c *conn) askNodes() {
 		}
 		return round != a.round
 	})
-	c.custom = len(a.indices)+c.guards.places.Len() > 0
 }
 
 // guards is the objects that are in a connection's scope unless their class's filter hides them.

@@ -21,8 +21,7 @@ type finder struct {
 	end  int
 }
 
-// findBatch is how many nominations are gathered before they are considered: enough for their cache
-// misses to overlap, and few enough for their lines to stay.
+// findBatch is how many nominations are gathered before they are considered, so that their cache misses overlap.
 const findBatch = 256
 
 // gatherFor brings the connections' scopes up to date. All the fast machinery only nominates objects;
@@ -30,9 +29,12 @@ const findBatch = 256
 func (s *Shard) gatherFor(conns []*conn) {
 	for i, c := range conns {
 		prefetchViews(conns[i:])
-		start := len(s.finds.Objects)
-		if c.state <= draining && c.find() && (len(s.finds.Objects) > start || len(s.everyone) > 0 || c.custom) {
+
+		if c.state <= draining && c.find() && (len(s.finds.Objects) > len(s.batchFor) || len(s.everyone) > 0 || c.custom) {
 			s.finders = append(s.finders, finder{c, len(s.finds.Objects)})
+			for len(s.batchFor) < len(s.finds.Objects) {
+				s.batchFor = append(s.batchFor, c)
+			}
 		}
 		if len(s.finds.Objects) >= findBatch {
 			s.decide()
@@ -75,27 +77,31 @@ func (c *conn) find() bool {
 func (s *Shard) decide() {
 	s.finds.Resolve(s.frame.Grid)
 	s.batch, s.finds.Objects = s.finds.Objects, s.batch[:0]
-	s.prefetchFinds()
-	start := 0
+	next := -findsAhead
 	for _, finder := range s.finders {
-		s.finds.Objects = append(append(s.finds.Objects, s.batch[start:finder.end]...), s.everyone...)
+		for s.flipped = false; next < finder.end && len(s.batch) > 0; next++ {
+			if s.prefetchFinds(next); next >= 0 {
+				finder.conn.consider(s.batch[next])
+			}
+		}
+		s.finds.Objects = append(s.finds.Objects, s.everyone...)
 		finder.conn.decide()
-		start = finder.end
 	}
 	clear(s.finders)
-	s.finders = s.finders[:0]
+	clear(s.batchFor)
+	s.finders, s.batchFor = s.finders[:0], s.batchFor[:0]
 }
 
+// decide considers what follows from the nominations so far, and acts on the outcome.
 func (c *conn) decide() {
 	s, found := c.shard, &c.shard.finds
 	for all := true; all || len(found.Objects) > 0; all = false {
-		s.flipped = false
 		c.considerFinds()
 		if c.custom {
 			c.askFilters(all)
 		}
 		if s.flipped { // the parents of an ended object no longer list it
-			found.Objects = append(found.Objects, s.orphans...)
+			found.Objects, s.flipped = append(found.Objects, s.orphans...), false
 		}
 	}
 	for _, w := range s.touched {

@@ -10,12 +10,11 @@ import (
 	"github.com/repnode/repnode/schema"
 )
 
-// outbox is messages that are not in a channel or a packet yet.
+// outbox is reliable messages that are not in a channel yet.
 type outbox struct {
 	// held has, for each reliable channel, a message that waits for the client to have its object,
 	// and all that came after it.
-	held       [2]mailQueue
-	unreliable mailQueue
+	held [2]mailQueue
 }
 
 type mailQueue struct {
@@ -38,9 +37,6 @@ type addressee struct {
 
 // mailOverhead is what a queued message counts for besides its bytes.
 const mailOverhead = 64
-
-// maxUnreliable is how many bytes of unreliable messages wait for one packet.
-const maxUnreliable = 256 << 10
 
 func (q *mailQueue) push(to addressee, data []byte) {
 	m := q.Push()
@@ -144,17 +140,17 @@ func (c *conn) post(o *Order, to addressee) {
 	if o.Type.HasTokens {
 		data = c.tokenise(o.Type, data)
 	}
-	c.talking = true
 	c.urgent = c.urgent || o.Urgent
 	c.shard.urgent = c.shard.urgent || o.Urgent
 	if o.Type.Delivery == schema.Unreliable {
-		if c.outbox.unreliable.bytes < maxUnreliable {
-			c.outbox.unreliable.push(to, data)
+		if c.unreliable.bytes < maxUnreliable {
+			c.shard.postbag.add(&c.unreliable, to, data)
 		} else {
 			c.shard.config.Tally.Add(perf.UnreliableDropped, 1)
 		}
 		return
 	}
+	c.talking = true
 	if held := &c.outbox.held[o.Type.Delivery]; held.Len() > 0 || !to.arrived() {
 		held.push(to, data)
 	} else {
@@ -191,7 +187,7 @@ func (c *conn) tend(ticks bool) {
 		c.checkBacklog()
 	}
 	waiting := c.handOver()
-	c.talking = waiting || !c.welcomed || c.backlog()+c.outbox.unreliable.Len()+len(c.flushes) > 0 || c.channels.OwesAcks()
+	c.talking = waiting || !c.welcomed || c.backlog()+len(c.flushes) > 0 || c.channels.OwesAcks()
 }
 
 // release moves held messages into their channel, as far as the client has their objects.
@@ -207,21 +203,6 @@ func (c *conn) release(channel int) {
 				c.startUnit(s) // nothing else would bring it, and all behind this message would wait
 			}
 			return
-		}
-	}
-}
-
-// writeUnreliable sends unreliable messages until the packer has spent limit bytes, and drops the rest.
-func (c *conn) writeUnreliable(limit int) {
-	s := c.shard
-	for q := &c.outbox.unreliable; q.Len() > 0; q.pop() {
-		switch m := q.At(0); {
-		case !c.sees(m.addressee) || m.slot != nil && !m.slot.in(m.slot.word.told):
-			s.config.Tally.Add(perf.Cancelled, 1)
-		case !c.welcomed || s.packer.Spent() >= limit:
-			s.config.Tally.Add(perf.UnreliableDropped, 1)
-		default:
-			s.packer.Unreliable(m.data)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/repnode/repnode/asm"
@@ -30,29 +31,57 @@ func prefetchViews(next []*conn) {
 
 // prefetchWrites runs ahead of write.
 func prefetchWrites(next []*conn) {
-	const fewWords = 8 // more would push each other out of the cache
-	if len(next) > 4 {
-		asm.PrefetchBytes(next[4], unsafe.Offsetof(next[4].slots))
+	if len(next) > 5 {
+		asm.PrefetchBytes(next[5], unsafe.Offsetof(next[5].slots))
 	}
-	if len(next) > 3 {
-		c := next[3]
+	if len(next) > 4 {
+		c := next[4]
 		asm.PrefetchAll(c.attention)
 		asm.PrefetchAll(c.words)
 		asm.Prefetch(c.flights.packets.End())
-		asm.PrefetchBytes(c.flights.entries.End(), 3*unsafe.Sizeof(entry{}))
+		asm.Prefetch(c.flights.entries.End())
 	}
-	if len(next) > 1 {
-		c, left := next[1], fewWords
-		for number := range c.attention.All() {
-			w := c.words[number]
-			asm.PrefetchBytes(w, unsafe.Offsetof(w.used))
-			asm.PrefetchAll(w.indices[:])
-			w.prefetchPast(c.shard.frame.Tick-wire.Ages[2]-1, c.shard.frame.Tick)
-			if left--; left == 0 {
-				break
-			}
+	if len(next) > 3 {
+		next[3].eachBusyWord((*word).prefetchMasks)
+	}
+	if len(next) > 2 {
+		next[2].eachBusyWord((*word).prefetchPlan)
+	}
+	if len(next) > 1 && len(next[1].shard.frame.Codes.ByAge[0]) > manyCodes {
+		next[1].eachBusyWord((*word).prefetchCodes)
+	}
+}
+
+// manyCodes is how many are too many to be in the cache still.
+const manyCodes = 8192
+
+// eachBusyWord visits the first words that need attention. Prefetches past a few dozen at once are dropped.
+func (c *conn) eachBusyWord(visit func(*word)) {
+	left := 8
+	for number := range bitarray.Bits(c.attention.Word(0)) {
+		if visit(c.words[number]); left == 1 {
+			return
+		}
+		left--
+	}
+}
+
+func (w *word) prefetchPlan() {
+	if tick := w.conn.shard.frame.Tick; w.hot != 0 {
+		asm.PrefetchAll(w.indices[:bits.Len64(w.hot)])
+		w.prefetchPast(tick-wire.Ages[w.age]-1, tick)
+	}
+	if slots := w.dirty | w.fresh; bits.OnesCount64(slots) <= 8 {
+		for bit := range bitarray.Bits(slots) {
+			asm.Prefetch(&w.slots[bit])
+			asm.Prefetch(&w.indices[bit])
 		}
 	}
+}
+
+// prefetchCodes guesses that the age stays the same.
+func (w *word) prefetchCodes() {
+	asm.PrefetchCodes(w.conn.shard.frame.Codes.ByAge[w.age], &w.indices, w.hot)
 }
 
 func (w *word) prefetchPast(from, to uint64) {
@@ -137,48 +166,47 @@ func prefetchRemoval(s *slot) {
 	}
 }
 
-// eachFind calls visit with each nomination of the batch, unless it is one connection's flood of them.
-func (s *Shard) eachFind(visit func(c *conn, index uint32)) {
-	start := 0
-	for _, finder := range s.finders {
-		for _, index := range s.batch[start:min(finder.end, start+findBatch)] {
-			visit(finder.conn, index)
-		}
-		start = finder.end
-	}
-}
+// findsAhead is how far prefetchFinds looks.
+const findsAhead = 9
 
-// prefetchFinds asks for what consider will read of a batch, a pointer's depth at a time.
-func (s *Shard) prefetchFinds() {
+// prefetchFinds runs ahead of consider, which is at the given place in the batch.
+func (s *Shard) prefetchFinds(at int) {
 	f := s.frame
-	for _, finder := range s.finders {
-		asm.PrefetchBytes(&finder.conn.slots, unsafe.Offsetof(finder.conn.guards)-unsafe.Offsetof(finder.conn.slots))
+	ahead := func(n int) (*conn, uint32) {
+		if uint(at+n) >= uint(len(s.batch)) {
+			return nil, 0
+		}
+		return s.batchFor[at+n], s.batch[at+n]
 	}
-	s.eachFind(func(c *conn, index uint32) {
+	if c, index := ahead(findsAhead); c != nil {
 		asm.Prefetch(f.Blocks[index/64])
 		asm.Prefetch(f.Object(index))
 		asm.Prefetch(s.holders.Peek(index))
-		asm.Prefetch(c.slots.Home(index))
-		asm.PrefetchAll(c.words)
-		asm.PrefetchAll(c.roomy)
-	})
-	s.eachFind(func(c *conn, index uint32) {
+		asm.Prefetch(&c.words)
+		asm.PrefetchBytes(&c.slots, unsafe.Offsetof(c.empty)-unsafe.Offsetof(c.slots))
+	}
+	if c, index := ahead(7); c != nil {
 		prefetchRow(f, index)
+		asm.Prefetch(c.slots.Home(index))
+		asm.Prefetch(unsafe.SliceData(c.words))
+		asm.Prefetch(unsafe.SliceData(c.roomy))
+	}
+	if c, index := ahead(4); c != nil {
 		if number, ok := c.slots.Get(index); ok {
 			c.words[number/64].prefetchMasks()
 		} else if w := c.roomFor(f.Class(index)); w != nil {
 			asm.Prefetch(s.firstHolder(index))
 			w.prefetchMasks()
 		}
-	})
-	s.eachFind(func(c *conn, index uint32) {
-		if number, ok := c.slots.Get(index); ok {
-			asm.Prefetch(&c.words[number/64].slots[number%64])
+	}
+	if c, index := ahead(2); c != nil {
+		if s := c.slotOf(index); s != nil {
+			asm.Prefetch(s)
 		} else if w := c.roomFor(f.Class(index)); w != nil {
 			asm.Prefetch(&w.slots[w.vacancy()])
 			asm.Prefetch(&w.indices[w.vacancy()])
 		}
-	})
+	}
 }
 
 func (w *word) prefetchMasks() { asm.PrefetchBytes(w, unsafe.Offsetof(w.indices)) }

@@ -128,7 +128,7 @@ func (c *conn) read(plain []byte, ack *wire.Ack) bool {
 		return true
 	}
 	for ; section != wire.End; section = d.Section() {
-		c.talking = c.talking || section != wire.Extension
+		c.talking = c.talking || section == wire.Segment || section == wire.SegmentAck
 		switch section {
 		case wire.Segment:
 			c.channels.ReadSegment(d)

@@ -7,13 +7,6 @@ import (
 	"github.com/repnode/repnode/internal/wire"
 )
 
-// spawnCache is this tick's spawns that are the same for every connection but the owner's. An object
-// that is new is so to all who are near, and for a round trip.
-type spawnCache [256]struct {
-	tick, id uint64
-	wire.Encoder
-}
-
 // encodeRecord writes what the client lacks of a slot's object. Spawn, update and resend all come
 // through here.
 func (c *conn) encodeRecord(e *wire.Encoder, s *slot) {
@@ -28,17 +21,11 @@ func (c *conn) encodeRecord(e *wire.Encoder, s *slot) {
 	if head.WriteSlot(&e.Writer); head.Verb > wire.Spawn {
 		return
 	}
-	if f := c.shard.frame; s.in(w.fresh&^w.owned) && !c.replay && w.class.Layout.Parts == 0 && len(f.Object(s.index).Tied().Children) == 0 {
-		cached := &c.shard.spawns[s.index%uint32(len(spawnCache{}))]
-		if cached.tick != f.Tick || cached.id != s.id {
-			cached.tick, cached.id = f.Tick, s.id
-			cached.Start(0)
-			c.encodeObject(&cached.Encoder, s)
-		}
-		e.AppendFrom(&cached.Writer)
-		return
+	if !s.in(w.owned) && !c.replay && (s.in(w.fresh) || w.class.Layout.Parts > 0 || s.in(w.detail)) {
+		c.encodeShared(e, s)
+	} else {
+		c.encodeObject(e, s)
 	}
-	c.encodeObject(e, s)
 }
 
 func (c *conn) encodeObject(e *wire.Encoder, s *slot) {
@@ -58,6 +45,9 @@ func (c *conn) encodeObject(e *wire.Encoder, s *slot) {
 	e.Children(complete)
 	for _, index := range o.Tied().Children {
 		child := f.Object(index)
+		if links := child.Tied(); links.Restricted || len(links.Groups) > 0 {
+			c.shard.shared.private = true
+		}
 		if !c.admits(child, owned) || e.Over() {
 			continue
 		}

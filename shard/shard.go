@@ -65,8 +65,10 @@ type Shard struct {
 	waiting   *Order // for a frame that is not published yet
 	urgent    bool   // something is to be sent before the next tick
 	anyDone   bool
-	agesUntil [len(wire.Ages)]uint64
+	agesAsked [len(wire.Ages)]uint32 // in which of the last ticks; the newest is bit 0
 	stopwatch perf.Stopwatch
+
+	postbag, spareBag postbag
 
 	// Scratch, shared by all connections.
 	everyone []uint32 // objects that each must look at
@@ -75,6 +77,7 @@ type Shard struct {
 	finds    grid.Finds
 	finders  []finder
 	batch    []uint32 // their finds
+	batchFor []*conn  // of each
 
 	touched  []*word
 	ending   []ending
@@ -85,7 +88,7 @@ type Shard struct {
 	chosen   []*word
 
 	bundle, visited []*slot
-	spawns          spawnCache
+	shared          sharedRecords
 	encoder         wire.Encoder
 	decoder         wire.Decoder
 	rows            map[*schema.Layout]schema.Rows
@@ -103,7 +106,7 @@ const IdleInterval = 50 * time.Millisecond
 func New(config Config) *Shard {
 	const room = 1024 // so that scratch space does not allocate each time that a tick sets a record
 	s := &Shard{
-		finds: grid.NewFinds(), batch: make([]uint32, 0, room), finders: make([]finder, 0, room),
+		finds: grid.NewFinds(), batch: make([]uint32, 0, room), batchFor: make([]*conn, 0, room), finders: make([]finder, 0, room),
 		touched: make([]*word, 0, room), plan: make([]*word, 0, room), visited: make([]*slot, 0, room), arrivals: make([]arrival, 0, room),
 		Datagrams: pool.NewPipe[secure.Datagram](datagramRoom),
 		Tunnelled: pool.NewPipe[secure.Datagram](datagramRoom),
@@ -113,6 +116,10 @@ func New(config Config) *Shard {
 		byID:      map[uint32]*conn{},
 		byLink:    map[Link]*conn{},
 		rows:      map[*schema.Layout]schema.Rows{},
+	}
+	s.shared.bytes, s.packer.Pad = make([]byte, 0, 16*room), true
+	for _, bag := range []*postbag{&s.postbag, &s.spareBag} {
+		*bag = postbag{make([]letter, 0, room), make([]byte, 0, 16*room)}
 	}
 	s.Datagrams.Stock(room/4, func(d *secure.Datagram) { d.Data = make([]byte, 0, 128) })
 	s.Events.Stock(room/16, func(*Event) {})
@@ -199,6 +206,9 @@ func (s *Shard) writeAll(ticks bool) {
 		if s.packer.Len() > 8*batchBytes {
 			s.send()
 		}
+	}
+	if ticks || idle {
+		s.emptyPostbag()
 	}
 	s.send()
 	if s.urgent = false; ticks || idle {

@@ -20,6 +20,7 @@ type token struct {
 // Token returns a text's number if the client is known to have it, and sends it one if it has none.
 func (c *conn) Token(text []byte) (number int, known bool) {
 	t, control := &c.tokens, &c.channels.Out[wire.ControlChannel]
+	c.shard.shared.private = true
 	if token, ok := t.byText[string(text)]; ok {
 		return token.number, token.end <= control.Delivered()
 	}

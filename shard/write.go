@@ -42,18 +42,20 @@ func (c *conn) write(ticks bool) {
 	if c.timed {
 		c.writePong()
 	}
-	reserve, stateBytes := 0, 0
+	reserve, stateBytes := int(c.unreliable.bytes), 0
 	if c.talking {
 		c.channels.WriteAcks(p)
 		c.writeChannel(wire.ReliableChannel, share(pending))
-		reserve = c.backlog() + c.outbox.unreliable.bytes
+		reserve += c.backlog()
 	}
 	if before := p.Spent(); sendsState {
 		c.writeState(pending, max(share(reserve), before+stateBudget))
 		stateBytes = p.Spent() - before
 	}
-	if c.talking && budget > 0 {
+	if c.unreliable.count > 0 && budget > 0 {
 		c.writeUnreliable(share(0))
+	}
+	if c.talking && budget > 0 {
 		c.writeChannel(wire.ControlChannel, share(c.channels.Out[wire.BulkChannel].Backlog()))
 		c.writeChannel(wire.BulkChannel, share(0))
 		c.writeChannel(wire.ReliableChannel, budget)

@@ -29,6 +29,7 @@ func main() {
 	pack()
 	prefetch()
 	prefetchEach()
+	prefetchCodes()
 	prefetchRun()
 	Generate()
 }

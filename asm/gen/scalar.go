@@ -85,3 +85,20 @@ func prefetchRun() {
 	JB(LabelRef("next"))
 	RET()
 }
+
+func prefetchCodes() {
+	TEXT("prefetchCodes", NOSPLIT, "func(codes []uint64, indices *[64]uint32, rows uint64)")
+	codes, indices, rows := Mem{Base: Load(Param("codes").Base(), GP64())}, pointer("indices"), Load(Param("rows"), GP64())
+	Label("next")
+	TESTQ(rows, rows)
+	JZ(LabelRef("done"))
+	row, less := GP64(), GP64()
+	TZCNTQ(rows, row) // a CPU without BMI runs this as BSF, with the same result
+	MOVL(indices.Idx(row, 4), row.As32())
+	PREFETCHT0(codes.Idx(row, 8))
+	LEAQ(Mem{Base: rows, Disp: -1}, less)
+	ANDQ(less, rows)
+	JMP(LabelRef("next"))
+	Label("done")
+	RET()
+}

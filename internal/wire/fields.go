@@ -59,6 +59,21 @@ func (d Delta) Any(l *schema.Layout, row schema.Rows) bool {
 	return false
 }
 
+// skip returns the first element from i on that is new enough for the delta to pick, or the length.
+func (d Delta) skip(l *schema.Layout, p *schema.Part, i int) int {
+	if d.mode == wholeMode {
+		return i
+	}
+	for words := p.Elems.Words; i < p.Len; i++ {
+		for j := range l.Fields {
+			if d.now-words[i*l.Words+l.Fields[j].Stamp] < d.age {
+				return i
+			}
+		}
+	}
+	return i
+}
+
 // AnyDetail is Any for the fields with that role.
 func (d Delta) AnyDetail(l *schema.Layout, row schema.Rows) bool {
 	for i := range l.Fields {
@@ -165,7 +180,7 @@ func (e *Encoder) part(f *schema.Field, p *schema.Part, d Delta) {
 	// Elements are listed as fields are.
 	e.Number(uint64(p.Len), listOrder)
 	next := 0
-	for i := 0; i < p.Len && !e.over; i++ {
+	for i := d.skip(f.Elem, p, 0); i < p.Len && !e.over; i = d.skip(f.Elem, p, i+1) {
 		if row := f.Elem.Row(p.Elems, i); d.Any(f.Elem, row) && !e.Over() {
 			e.Number(uint64(i-next), 0)
 			e.Fields(f.Elem, row, d)

@@ -88,6 +88,9 @@ type Opener interface {
 // Packer spreads sections over packets, which lie one after another in its buffer.
 type Packer struct {
 	Writer
+	// Pad fills up a packet that is nearly full, since the kernel sends a run of one size as a single buffer.
+	Pad bool
+
 	ends   []int // of the finished packets, in bytes
 	opener Opener
 	limit  int // where the open packet must end, in bits
@@ -119,10 +122,15 @@ func (p *Packer) Room() int { return p.limit - p.Len() }
 
 // Need moves on to a new packet unless the open one has room for n bits.
 func (p *Packer) Need(n int) {
-	if n > p.Room() {
-		p.Finish()
-		p.open()
+	const mostPadding = 8 * 48
+	if n <= p.Room() {
+		return
 	}
+	for p.Pad && p.Room() > 0 && p.Room() <= mostPadding {
+		p.Bits(0, uint(min(p.Room(), maxBits)))
+	}
+	p.Finish()
+	p.open()
 }
 
 func (p *Packer) total() int { return p.end.At + len(p.ends)*PacketOverhead }
