@@ -138,7 +138,7 @@ func TestRateBacksOffOnANarrowLinkAndRecovers(t *testing.T) {
 	require.Equal(t, len(c.all), seen.Len())
 
 	ada.Link.ByteRate = 0
-	g.Run(5 * time.Second)
+	g.Run(9 * time.Second) // of which it takes about six to get past where it met a queue
 	require.Greater(t, ada.rate(time.Second), limit*3/4)
 }
 

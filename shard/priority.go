@@ -52,7 +52,7 @@ func (s *Shard) limitPerClass() {
 }
 
 // rateTicks is how long the default priority of a slot is kept. It follows distance, which changes slowly.
-const rateTicks = 8
+const rateTicks = 16
 
 // accumulate adds this tick's priority to the claim of each slot that is due.
 func (c *conn) accumulate(w *word) {
