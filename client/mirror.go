@@ -190,12 +190,12 @@ func prefetch(objects []*object, p *wire.Prediction) {
 		lines, start := &own[i&63], unsafe.Pointer(o) // the address of a field would cost a load, to check for nil
 		lines[0], lines[1], lines[2] = start, unsafe.Add(start, unsafe.Sizeof(*o)/2), unsafe.Add(start, unsafe.Sizeof(*o)-1)
 	}
-	asm.Prefetch(unsafe.Slice(&own[0][0], len(objects)*len(own[0])))
+	asm.PrefetchEach(unsafe.Slice(&own[0][0], len(objects)*len(own[0])))
 	var theirs [64][4]unsafe.Pointer
 	for i, o := range objects {
 		lines := &theirs[i&63]
 		lines[0], lines[1] = p.Touches(o.track)
 		lines[2], lines[3] = unsafe.Pointer(unsafe.SliceData(o.row.Words)), o.value
 	}
-	asm.Prefetch(unsafe.Slice(&theirs[0][0], len(objects)*len(theirs[0])))
+	asm.PrefetchEach(unsafe.Slice(&theirs[0][0], len(objects)*len(theirs[0])))
 }
