@@ -29,9 +29,19 @@ func NewMessageType(c *schema.Catalog, number int, b *schema.Binding, space sche
 	}
 	t.row, t.poller.Space = t.NewRows(1), space
 	t.poller.Report = func(f *schema.Field, problem schema.Problem) {
-		t.problem = fmt.Errorf("message %s was not sent: its field %s %s", t.Name, f.Name, problem)
+		t.problem = &FieldError{t.Name, f.Name, problem}
 	}
 	return t
+}
+
+// FieldError is a message that was not sent because of the value of one field.
+type FieldError struct {
+	Message, Field string
+	Problem        schema.Problem
+}
+
+func (e *FieldError) Error() string {
+	return fmt.Sprintf("message %s was not sent: its field %s %s", e.Message, e.Field, e.Problem)
 }
 
 // ErrLimit is wrapped by the error for anything that is past a limit.

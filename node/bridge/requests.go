@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/node"
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
 	"github.com/repnode/repnode/schema"
@@ -34,7 +35,9 @@ func (b *Bridge) seal(s *pb.Send, now bool) (send func() error, err error) {
 	value := reflect.New(m.typ)
 	m.write(s.Columns, rows{value.UnsafePointer()}, &b.objects)
 	sealed, err := m.node.Seal(b.objects.handle(s.Object), value)
-	if errors.Is(err, core.ErrLimit) {
+	if bad, ok := errors.AsType[*wire.FieldError](err); ok {
+		err = refuse(err).in(bad.Field)
+	} else if errors.Is(err, core.ErrLimit) {
 		err = refuse(err).in(new(schema.Poller).Largest(m.binding, value.UnsafePointer()))
 	}
 	if err != nil {

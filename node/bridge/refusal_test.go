@@ -1,0 +1,141 @@
+package bridge
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/repnode/repnode/node"
+	pb "github.com/repnode/repnode/node/bridge/bridgepb"
+)
+
+func TestARefusalNamesTheObjectAndTheField(t *testing.T) {
+	r, ada, _ := pair(t, Config{Node: node.Config{MaxObjects: 6, MaxObjectBytes: 2000}})
+	r.settle(`spawn { class_name: "Note" objects: 30 }`, `spawn { class_name: "Note" objects: 31 roots: 30 }`, `set_dependent { parent: 1 dependent: 30 }`)
+	r.begin()
+	update := func(column string) string { return `update { objects: [1, 2] columns { field: ` + column + ` } }` }
+	large := `"` + strings.Repeat("x", 2001) + `"`
+	for _, c := range []struct {
+		change string
+		object uint32
+		field  string
+		text   string
+	}{
+		{update(`"Mana" uints: [1, 2]`), 1, "Mana", `change 2 (update), object 1, field "Mana": Unit has no such field, only "Pos", "Health",`},
+		{update(`"Pos" floats: [1, 2, 3, 4]`), 2, "Pos", "the column has 4 floats, and needs 6: 3 for each of 2 rows"},
+		{update(`"Health" ints: [1, 2]`), 1, "Health", "its values go in the column's uints"},
+		{update(`"Health" uints: [1, 256]`), 2, "Health", "256 is not a value of type uint8"},
+		{update(`"Health" uints: [1, 2] } columns { field: "Health" uints: [1, 2]`), 1, "Health", "two columns"},
+		{update(`"Target" uints: [0, 99]`), 2, "Target", "it names object 99, which is not in the world"},
+		{update(`"Name" strings: ["", ` + large + `]`), 2, "Name", "larger than MaxObjectBytes (2000)"},
+		{update(`"Items" lengths: [1, 1] elements { uints: [1, 70000] }`), 2, "Items", "70000 is not a value of type uint16"},
+		{update(`"Items" lengths: [4000000000, 4000000000]`), 1, "Items", "elements need a column for every field"},
+		{`update { objects: [1, 99] }`, 99, "", "it is not in the world"},
+		{`update { objects: [1, 30] }`, 30, "", "it is of class Note, and those before it are of Unit"},
+		{`spawn { class_name: "Ghost" objects: 5 }`, 5, "", `no class is named "Ghost"`},
+		{`spawn { class_name: "Note" objects: 2 }`, 2, "", "it is in the world already"},
+		{`spawn { class_name: "Note" objects: [5, 6, 7] }`, 7, "", "MaxObjects (6)"},
+		{`spawn { class_name: "Note" objects: 5 roots: 31 }`, 5, "", "object 31 is a subobject; use its root, object 30"},
+		{`spawn { class_name: "Unit" objects: 5 columns { field: "Name" strings: ` + large + ` } }`, 5, "Name", "MaxObjectBytes"},
+		{`end { objects: [30, 31] }`, 31, "", "has ended"},
+		{`set_dependent { parent: 30 dependent: 1 }`, 1, "", "object 1 would depend on itself through object 30"},
+		{`set_object { objects: 30 route: ROUTE_NEAR }`, 30, "", "the route Near needs a field"},
+		{`set_object { objects: 1 owner: 9 }`, 1, "", "player 9 has never joined"},
+		{`set_condition { object: 1 field: "Name" }`, 1, "Name", `tagged "switch"`},
+		{`set_group { name: "none" add: 1 }`, 1, "", `no group is named "none"`},
+		{`set_player { player: 1 control: 30 }`, 30, "", "has no position to follow"},
+		{`send { type: "Ping" object: 1 columns { field: "Power" floats: 10 } }`, 1, "Power", "is out of range"},
+		{`send { type: "Ping" columns { field: "Load" blobs: "` + large[600:] + ` } }`, 0, "Load", "one packet holds"},
+		{`tick_rate: 241`, 0, "", "must be from 1 to 240"},
+		{``, 0, "", "change 2: the change is empty"},
+	} {
+		got := r.offer(r.changes(health(1, 50), `send { type: "Say" }`, c.change)...)
+		assert.Contains(t, got.GetText(), c.text)
+		assert.Equal(t, []any{uint32(2), c.object, c.field, r.last.Tick}, []any{got.GetChange(), got.GetObject(), got.GetField(), got.GetTick()}, c.text)
+	}
+	r.settle()
+	_, a := ada.unit("a")
+	assert.Equal(t, Unit{Name: "a"}, *a)
+	assert.Empty(t, ada.heard)
+	assert.Equal(t, 4, r.World().Len())
+}
+
+func TestMessagesOutOfOrder(t *testing.T) {
+	r := newRig(t, Config{}, helloText)
+	for text, want := range map[string]string{
+		`commit { tick: 2 }`:             "out of order: the commit is of tick 2, and the next tick is 1",
+		`hello { version: 1 }`:           "out of order: the game has said Hello already",
+		`verdict { number: 1 }`:          "out of order: Admission 1 does not await a Verdict",
+		`rewind { objects: 4 }`:          "object 4: it is not in the world",
+		`record { file: "a" }`:           "the node has no directory for recordings",
+		`invite {who{claims_json: "["}}`: "claims_json must be a JSON object",
+		``:                               "the message has no body",
+	} {
+		assert.Contains(t, r.ask(text).GetRefusal().GetText(), want)
+	}
+	// A commit that was sent behind a refused one does not build on it.
+	r.say(`commit { tick: 1 changes { detach: 1 } }`)
+	r.say(`commit { tick: 2 }`)
+	assert.NotNil(t, r.answer().GetEvents(), "a commit with no Begin counts as both")
+	assert.EqualValues(t, 1, r.read().GetRefusal().GetObject())
+	assert.Contains(t, r.answer().GetRefusal().GetText(), "out of order")
+	assert.EqualValues(t, 1, r.World().Tick())
+}
+
+func TestTheLinkOutlivesMalformedAndOversizedMessages(t *testing.T) {
+	r := newRig(t, Config{MaxBytes: 4096}, helloText)
+	r.tick(unit(7, "a", 0, ""))
+	name, err := proto.Marshal(parsed[pb.FromGame](t, `commit { tick: 2 changes { update { objects: 7 columns { field: "Name" strings: "????" } } } }`))
+	require.NoError(t, err)
+	for data, want := range map[string]string{
+		"\xff\xff":                  "the FromGame is cut short, or is not Protocol Buffers",
+		"\x98\x06\x01":              "this node's FromGame has no field with the number 99",
+		"\x20\x01":                  "FromGame.commit has the wrong wire type",
+		strings.Repeat("\x00", 5e3): "a message of 5000 bytes is over the limit of 4096",
+		string(bytes.Replace(name, []byte("????"), []byte("\xff\xff\xff\xff"), 1)): `change 0 (update), object 7, field "Name": the Column is malformed`,
+	} {
+		r.writeBytes([]byte(data))
+		assert.Contains(t, r.answer().GetRefusal().GetText(), want)
+		r.tick()
+	}
+	_, err = r.Write(protowire.AppendVarint(nil, 1<<20))
+	require.NoError(t, err)
+	assert.Contains(t, r.answer().GetRefusal().GetText(), "over the limit", "on its length alone")
+}
+
+func TestAMessageOfCountlessEmptyOnesIsRefusedUnbuilt(t *testing.T) {
+	commit := bytes.Repeat([]byte{3<<3 | 2, 0}, maxParts) // columns of a Spawn
+	for _, number := range []protowire.Number{2, 2, 4} {
+		commit = protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), commit)
+	}
+	var err error
+	assert.Less(t, testing.AllocsPerRun(1, func() { _, err = new(decoder).decode(commit) }), 100.0)
+	assert.ErrorContains(t, err, "too many others inside it")
+}
+
+func TestAHelloIsRefusedByClassAndField(t *testing.T) {
+	field := func(text string) string { return `classes { name: "C" fields { name: "F" ` + text + ` } }` }
+	for hello, want := range map[string]string{
+		field(``): `field "F": class C: TYPE_UNSPECIFIED is not a type`,
+		field(`type: TYPE_BOOL options: "step=1"`):                                            "class C: field F: tag option step does not apply to type bool",
+		field(`type: TYPE_BOOL map_key: TYPE_FLOAT`):                                          "a map's key must be an integer",
+		field(`type: TYPE_BOOL map_key: TYPE_BYTES`):                                          "a map's key cannot be of TYPE_BYTES",
+		field(`type: TYPE_STRUCT list: true`):                                                 "it must have fields of its own",
+		field(`type: TYPE_STRUCT fields { name: "a,owner" type: TYPE_BOOL }`):                 "is not a name",
+		field(`type: TYPE_STRUCT array: 9000 fields {name: "G" type: TYPE_BOOL array: 9000}`): "more than the limit of 4096 fields",
+		`classes { name: "C" rewind_ms: 3000 }`:                                               "class C: its Rewind of 3s is not from 0 to 2s",
+		`classes { name: "C" priority { near: nan } }`:                                        "class C: a priority of NaN",
+		`messages { name: "M" fields { name: "F" type: TYPE_BOOL options: "owner" } }`:        "message M: field F: a condition",
+		`input { name: "I" fields { name: "F" type: TYPE_STRING } }`:                          "input I: it must have no strings",
+		`tick_rate: 1000`: "TickRate is 1000",
+	} {
+		r, err := attach(t, Config{}, "version: 1 "+hello)
+		require.ErrorContains(t, err, want)
+		assert.Contains(t, r.read().GetRefusal().GetText(), want)
+	}
+}
