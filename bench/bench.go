@@ -17,6 +17,8 @@ import (
 	"github.com/repnode/repnode/bench/internal/bots"
 	"github.com/repnode/repnode/bench/scene"
 	"github.com/repnode/repnode/node"
+	"github.com/repnode/repnode/node/bridge"
+	"github.com/repnode/repnode/perf"
 )
 
 // Run runs one benchmark, and selects the kernel for the whole process. A wrong mirror or a missed
@@ -49,26 +51,32 @@ type run struct {
 	node      *node.Node
 	transport transport
 	game      *game
+	owner     *perf.Profile // its Wall is the node's time on the world's owner
 }
 
 func newRun(p plan, pipes io.ReadWriter) (*run, error) {
-	r := &run{plan: p, bots: bots.NewRemote(pipes, p.Players())}
+	r := &run{plan: p, bots: bots.NewRemote(pipes, p.Players()), owner: perf.NewProfile()}
 	r.setup = bots.Setup{Spec: p.Spec, Loss: p.loss, LongestDelay: p.longest}
+	config, reach := nodeConfig(p), embed
+	if p.bridge {
+		b := bridge.New(bridge.Config{Node: config, MaxBytes: bridge.MostBytes})
+		config, reach = b.NodeConfig(), through(b)
+	}
 	if p.transport == onUDP {
-		l, err := newLoopback(p, r.bots)
+		l, err := newLoopback(config, r.bots)
 		if err != nil {
 			return nil, err
 		}
 		r.node, r.transport, r.setup.Addr, r.setup.Epoch = l.node, l, l.node.Addr(), l.epoch
 	} else {
-		m, err := newMemory(p, r.bots)
+		m, err := newMemory(p, config, r.bots)
 		if err != nil {
 			return nil, err
 		}
 		r.node, r.transport = m.node.Node, m
 	}
 	var err error
-	if r.game, err = newGame(r.node, p.Spec); err != nil {
+	if r.game, err = newGame(r.node, p.Spec, reach); err != nil {
 		return nil, errors.Join(err, r.transport.close())
 	}
 	return r, nil
@@ -76,7 +84,7 @@ func newRun(p plan, pipes io.ReadWriter) (*run, error) {
 
 // play takes the run through its stages, and closes the node.
 func (r *run) play(ctx context.Context) (_ *Result, err error) {
-	defer func() { err = cmp.Or(err, r.transport.close()) }()
+	defer func() { err = cmp.Or(err, r.game.server.close(), r.transport.close()) }()
 	profile, err := createProfile(r.cpuProfile)
 	if err != nil {
 		return nil, err
@@ -100,9 +108,16 @@ func (r *run) play(ctx context.Context) (_ *Result, err error) {
 	return result, nil
 }
 
+func (r *run) step() error {
+	took, err := r.game.server.step()
+	r.owner.Record(perf.Sample{perf.Wall: took})
+	return err
+}
+
 func (r *run) ticks(ctx context.Context, count int) error {
+	step := r.step
 	for range count {
-		if err := cmp.Or(r.transport.tick(), r.game.err, ctx.Err()); err != nil {
+		if err := cmp.Or(r.transport.tick(step), r.game.err, ctx.Err()); err != nil {
 			return err
 		}
 	}

@@ -45,6 +45,19 @@ func verified(t *testing.T, o Options) *Result {
 	return result
 }
 
+func calls(r *run) *embedded { return r.game.server.(*embedded) }
+
+func TestClientsGetTheSameBytesThroughTheBridge(t *testing.T) {
+	for _, name := range []string{"match", "royale", "mixed", "drop"} {
+		o := small(name, 400)
+		direct := verified(t, o)
+		o.Bridge = true
+		bridged := verified(t, o)
+		assert.Equal(t, []float64{direct.BytesPerClientTick, direct.UpdatesPerTick, direct.MessagesPerTick, direct.InputsPerTick},
+			[]float64{bridged.BytesPerClientTick, bridged.UpdatesPerTick, bridged.MessagesPerTick, bridged.InputsPerTick}, name)
+	}
+}
+
 func TestEverySceneVerifies(t *testing.T) {
 	for _, spec := range scene.Listed() {
 		t.Run(spec.Name, func(t *testing.T) {
@@ -169,7 +182,7 @@ func TestTraceWithViewersThatComeAndGo(t *testing.T) {
 func TestAWrongMirrorFailsTheRun(t *testing.T) {
 	// Each does something to the node's world, at a tick of the scene, that the bots' model knows nothing of.
 	everyActor := func(r *run, do func(core.Handle) error) {
-		for _, h := range r.game.handles {
+		for _, h := range calls(r).handles {
 			require.NoError(t, do(h))
 		}
 	}
@@ -190,11 +203,11 @@ func TestAWrongMirrorFailsTheRun(t *testing.T) {
 		"too much": {"match", func(r *run) {
 			everyActor(r, func(h core.Handle) error { return r.node.World().SetCull(h, 300) })
 		}, "which is out of its scope"},
-		"another squad's secret": {"mixed", func(r *run) { require.NoError(t, r.game.squads[1].secrets.Open(r.game.players[0])) }, "which is out of its scope"},
+		"another squad's secret": {"mixed", func(r *run) { require.NoError(t, r.node.World().Group("secrets 1").Open(calls(r).players[0])) }, "which is out of its scope"},
 		"a reliable message too many": {"mixed", func(r *run) {
-			require.NoError(t, r.game.hits.Send(r.game.players[0], scene.Hit{}))
+			require.NoError(t, calls(r).hits.Send(calls(r).players[0], scene.Hit{}))
 		}, "reliable message 0 came"},
-		"a lost client": {"match", func(r *run) { require.NoError(t, r.node.Kick(r.game.players[3], "out")) }, "client 3"},
+		"a lost client": {"match", func(r *run) { require.NoError(t, r.node.Kick(calls(r).players[3], "out")) }, "client 3"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := small(c.scene, 100)

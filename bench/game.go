@@ -2,7 +2,6 @@ package bench
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -14,88 +13,64 @@ import (
 
 // game plays a scene on a node, as a studio's code would. Its ticks allocate nothing.
 type game struct {
+	server  server
 	node    *node.Node
 	world   *scene.World
 	moving  bool
-	classes [scene.Classes]class
-	handles []core.Handle  // by slot
-	players []*node.Player // nil while one is not connected
-	viewing bool           // players are given their views
-	squads  map[int]squad
+	present []bool // by player
+	viewing bool   // players are given their views
+	squads  map[int]bool
 
-	shots  node.Message[scene.Shot]
-	hits   node.Message[scene.Hit]
 	inputs uint64
 	err    error // the first
 }
 
-// class is a core.Class of any type.
-type class struct {
-	spawn func(root core.Handle, state scene.State) (core.Handle, error)
-	edit  func(core.Handle)
+// server is how the game reaches its node: by calls, or through the bridge.
+type server interface {
+	// step runs one tick, and returns how much of it was the node's work on the world's owner.
+	step() (time.Duration, error)
+	close() error
+
+	spawn(o *scene.Object)
+	destroy(o *scene.Object)
+	edit(o *scene.Object)
+	fire(o *scene.Object)
+	hit(player int, hit scene.Hit)
+	newGroup(name string, includes bool)
+	add(group string, o *scene.Object)
+	open(group string, player int)
+	limitRate(player int)
+	control(player int, o *scene.Object)
 }
 
-type squad struct{ members, secrets *core.Group }
-
-func newGame(n *node.Node, spec scene.Spec) (*game, error) {
-	g := &game{node: n, players: make([]*node.Player, spec.Players()), viewing: !spec.Drop, squads: map[int]squad{}}
-	if err := g.declare(spec); err != nil {
+func newGame(n *node.Node, spec scene.Spec, connect func(*game, scene.Spec) (server, error)) (_ *game, err error) {
+	g := &game{node: n, present: make([]bool, spec.Players()), viewing: !spec.Drop, squads: map[int]bool{}}
+	if g.server, err = connect(g, spec); err != nil {
 		return nil, err
 	}
 	g.world = scene.New(spec, g.observe)
-	g.reserve(len(g.world.Objects))
-	n.OnJoin(g.join)
-	n.OnLeave(func(p *node.Player, _ *node.Reason) { g.players[p.Data.(int)] = nil }) // its bot reports that
-	n.OnTick(g.tick)
 	return g, g.err
 }
 
-func (g *game) declare(spec scene.Spec) error {
-	err := register[scene.Actor](g, spec, core.Settings{})
-	if spec.Loot || spec.Mixed {
-		err = errors.Join(err, register[scene.Loot](g, spec, core.Settings{Dormant: true}))
+// classesOf returns the settings of each class that a scene has.
+func classesOf(spec scene.Spec) []core.Settings {
+	all := [scene.Classes]core.Settings{
+		scene.ClassLoot: {Dormant: true}, scene.ClassBeacon: {Route: core.Always, Push: true}, scene.ClassScoreboard: {Push: true},
 	}
-	if !spec.Mixed {
-		return err
+	for number := range all {
+		all[number].Cull = spec.Cull(scene.Class(number))
 	}
-	var shotsErr, hitsErr error
-	g.shots, shotsErr = node.Declare[scene.Shot](g.node, node.Unreliable)
-	g.hits, hitsErr = node.Declare[scene.Hit](g.node, node.Reliable)
-	return errors.Join(err, shotsErr, hitsErr,
-		node.Handle(g.node, node.Unreliable, func(*node.Player, core.Handle, scene.Input) { g.inputs++ }),
-		register[scene.Soldier](g, spec, core.Settings{}),
-		register[scene.Weapon](g, spec, core.Settings{}),
-		register[scene.Vehicle](g, spec, core.Settings{}),
-		register[scene.Projectile](g, spec, core.Settings{}),
-		register[scene.Beacon](g, spec, core.Settings{Route: core.Always, Push: true}),
-		register[scene.Scoreboard](g, spec, core.Settings{Push: true}),
-	)
-}
-
-func register[T any, S interface {
-	*T
-	scene.State
-}](g *game, spec scene.Spec, settings core.Settings) error {
-	number := S(new(T)).Look().Class
-	settings.Cull = spec.Cull(number)
-	c, err := core.Register[T](g.node.World(), settings)
-	g.classes[number] = class{
-		spawn: func(root core.Handle, state scene.State) (core.Handle, error) {
-			if root.IsZero() {
-				return c.Spawn(state.(S))
-			}
-			return c.SpawnIn(root, state.(S))
-		},
-		edit: func(h core.Handle) { c.Edit(h) },
+	switch {
+	case spec.Mixed:
+		return all[:]
+	case spec.Loot:
+		return all[:scene.ClassLoot+1]
+	default:
+		return all[:scene.ClassActor+1]
 	}
-	return err
 }
 
 func (g *game) note(err error) { g.err = cmp.Or(g.err, err) }
-
-func (g *game) reserve(slots int) {
-	g.handles = append(g.handles, make([]core.Handle, max(0, slots-len(g.handles)))...)
-}
 
 func (g *game) tick(time.Duration) {
 	if g.moving {
@@ -108,71 +83,68 @@ func (g *game) observe(e scene.Event, o *scene.Object) {
 	case scene.Spawned:
 		g.spawn(o)
 	case scene.Destroyed:
-		g.note(g.node.World().Destroy(g.handles[o.Slot]))
+		g.server.destroy(o)
 	case scene.Edited:
-		g.classes[o.Class].edit(g.handles[o.Slot])
+		g.server.edit(o)
 	case scene.Fired:
-		g.note(g.shots.Multicast(g.handles[o.Slot], scene.Shot{Soldier: uint32(o.ID)}))
+		g.server.fire(o)
 	case scene.Struck:
-		if p := g.players[o.Player]; p != nil {
-			g.note(g.hits.Send(p, scene.Hit{Number: g.world.Players[o.Player].Hits}))
+		if g.present[o.Player] {
+			g.server.hit(o.Player, scene.Hit{Number: g.world.Players[o.Player].Hits})
 		}
 	}
 }
 
 func (g *game) spawn(o *scene.Object) {
-	var root core.Handle
-	if o.Root != scene.None {
-		root = g.handles[o.Root]
-	}
-	h, err := g.classes[o.Class].spawn(root, o.State)
-	g.note(err)
-	g.reserve(o.Slot + 1)
-	g.handles[o.Slot] = h
-	switch {
-	case o.Secret:
-		g.note(g.squad(o.Squad).secrets.Add(h))
-	case o.Squad != scene.None:
-		g.note(g.squad(o.Squad).members.Add(h))
+	if g.server.spawn(o); o.Squad != scene.None {
+		group, secrets := g.squad(o.Squad)
+		if o.Secret {
+			group = secrets
+		}
+		g.server.add(group, o)
 	}
 	if o.Player != scene.None {
 		g.giveView(o.Player)
 	}
 }
 
-func (g *game) squad(number int) squad {
-	s, known := g.squads[number]
-	if !known {
-		var membersErr, secretsErr error
-		s.members, membersErr = g.node.World().NewInclusionGroup(fmt.Sprint("squad ", number))
-		s.secrets, secretsErr = g.node.World().NewExclusionGroup(fmt.Sprint("secrets ", number))
-		g.note(errors.Join(membersErr, secretsErr))
-		g.squads[number] = s
+// squad returns the names of a squad's groups, which it makes when they are first needed.
+func (g *game) squad(number int) (members, secrets string) {
+	members, secrets = fmt.Sprint("squad ", number), fmt.Sprint("secrets ", number)
+	if !g.squads[number] {
+		g.squads[number] = true
+		g.server.newGroup(members, true)
+		g.server.newGroup(secrets, false)
 	}
-	return s
+	return members, secrets
 }
 
 // invite returns a player's join string. A player's name is its number.
 func (g *game) invite(player int) (string, error) { return g.node.Invite(strconv.Itoa(player), nil) }
 
-func (g *game) join(p *node.Player) {
-	number, err := strconv.Atoi(p.Name)
+func (g *game) numberOf(name string) int {
+	number, err := strconv.Atoi(name)
 	g.note(err)
-	p.Data, g.players[number] = number, p
-	if spec := g.world.Spec; spec.Drop || number == spec.Conns {
-		g.note(p.SetByteRate(scene.CappedByteRate))
+	return number
+}
+
+func (g *game) join(player int) {
+	g.present[player] = true
+	if spec := g.world.Spec; spec.Drop || player == spec.Conns {
+		g.server.limitRate(player)
 	}
-	if number := g.world.Players[number].Squad; number != scene.None {
-		s := g.squad(number)
-		g.note(errors.Join(s.members.Open(p), s.secrets.Open(p)))
+	if number := g.world.Players[player].Squad; number != scene.None {
+		members, secrets := g.squad(number)
+		g.server.open(members, player)
+		g.server.open(secrets, player)
 	}
-	g.giveView(number)
+	g.giveView(player)
 }
 
 // giveView has a player follow its body, once both are there.
 func (g *game) giveView(player int) {
-	if p := g.players[player]; p != nil && g.viewing && g.world.Players[player].Body.ID != 0 {
-		g.note(p.Control(g.handles[g.world.Players[player].Body.Slot]))
+	if g.present[player] && g.viewing && g.world.Players[player].Body.ID != 0 {
+		g.server.control(player, g.world.Players[player].Body)
 	}
 }
 
@@ -180,7 +152,7 @@ func (g *game) giveView(player int) {
 func (g *game) start() {
 	if g.moving = true; !g.viewing {
 		g.viewing = true
-		for player := range g.players {
+		for player := range g.present {
 			g.giveView(player)
 		}
 	}

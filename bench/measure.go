@@ -11,6 +11,7 @@ import (
 
 	"github.com/repnode/repnode/bench/internal/bots"
 	"github.com/repnode/repnode/node"
+	"github.com/repnode/repnode/perf"
 )
 
 // reading is all the counts at one end of the measured ticks.
@@ -55,6 +56,7 @@ func (r *run) measure(ctx context.Context, profile cpuProfile, result *Result) (
 	}
 	r.node.Receive()
 	r.node.ResetPhases()
+	r.owner.Reset()
 	from.node, from.inputs = r.node.Stats(), r.game.inputs
 
 	from.mallocs, from.skipped = mallocs(), r.transport.skipLate()
@@ -66,7 +68,7 @@ func (r *run) measure(ctx context.Context, profile cpuProfile, result *Result) (
 
 	r.node.Receive() // the shards' reports of the last tick
 	to.node, to.inputs = r.node.Stats(), r.game.inputs
-	result.PeakRSSMB = peakRSSMB()
+	result.Owner, result.PeakRSSMB = micros(r.owner.Table()[perf.Wall]), peakRSSMB()
 	profile.stop()
 	if to.bots, err = r.bots.Ask(bots.Order{}); err != nil {
 		return err

@@ -32,6 +32,7 @@ type Options struct {
 	Kernel     string
 	CPUProfile string
 	Record     string
+	Bridge     bool
 }
 
 // Defaults returns the options of a run with no flags.
@@ -72,6 +73,7 @@ type plan struct {
 	shortest, longest time.Duration // round trips
 	cpuProfile        string
 	record            string
+	bridge            bool
 }
 
 func (o Options) plan() (plan, error) {
@@ -79,7 +81,7 @@ func (o Options) plan() (plan, error) {
 	if err != nil {
 		return plan{}, err
 	}
-	p := plan{Spec: spec, transport: o.Transport, shortest: shortestRoundTrip, longest: longestRoundTrip, cpuProfile: o.CPUProfile, record: o.Record}
+	p := plan{Spec: spec, transport: o.Transport, shortest: shortestRoundTrip, longest: longestRoundTrip, cpuProfile: o.CPUProfile, record: o.Record, bridge: o.Bridge}
 	if p.Seed = o.Seed; o.Transport == inMemory {
 		p.shards = 1
 	} else if o.Transport != onUDP {

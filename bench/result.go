@@ -27,6 +27,7 @@ type Result struct {
 	Seed          uint64  `json:"seed"`
 	Loss          float64 `json:"loss"`
 	Transport     string  `json:"transport"`
+	Bridge        bool    `json:"bridge"`
 	Shards        int     `json:"shards"`
 	GOMAXPROCS    int     `json:"gomaxprocs"`
 	Kernel        string  `json:"kernel"`
@@ -39,6 +40,7 @@ type Result struct {
 	Seal      Micros `json:"seal_us"`
 	Send      Micros `json:"send_us"`
 	TickWall  Micros `json:"tick_wall_us"`
+	Owner     Micros `json:"owner_us"`
 
 	AllPairs            Micros  `json:"all_pairs_us"`
 	AllPairsOverGather  float64 `json:"all_pairs_over_gather"`
@@ -100,7 +102,7 @@ func newResult(p plan) *Result {
 	r := &Result{
 		Scene: p.Name, Objects: p.Objects, Connections: p.Conns, World: p.Side, Radius: p.Radius,
 		Ticks: p.Ticks, MeasuredTicks: p.Ticks - p.warmUp(), Seed: p.Seed, Loss: p.loss,
-		Transport: p.transport, GOMAXPROCS: runtime.GOMAXPROCS(0), Kernel: asm.Active().String(),
+		Transport: p.transport, Bridge: p.bridge, GOMAXPROCS: runtime.GOMAXPROCS(0), Kernel: asm.Active().String(),
 		GatherBudget: perf.Micros(p.GatherBudget), budget: perf.Budget{Phase: perf.Gather, Limit: p.GatherBudget}, joiner: p.Joiner,
 	}
 	if p.Trace == nil {
@@ -164,6 +166,13 @@ func (r *Result) WriteJSON(w io.Writer) error {
 	return encoder.Encode(r)
 }
 
+func (r *Result) gameMode() string {
+	if r.Bridge {
+		return "behind the bridge"
+	}
+	return "embedded"
+}
+
 // WriteTable writes the result for a person to read.
 func (r *Result) WriteTable(w io.Writer) error {
 	var text strings.Builder
@@ -175,6 +184,7 @@ func (r *Result) WriteTable(w io.Writer) error {
 	line("ticks", "%d measured of %d, %d missed\n", r.MeasuredTicks, r.Ticks, r.MissedTicks)
 	_ = r.phases.Print(&text) // a strings.Builder takes everything
 	text.WriteString("\n")
+	line("owner", "%.1f µs at p50 and %.1f at p99 on the world's owner, with the game %s", r.Owner.P50, r.Owner.P99, r.gameMode())
 	line("all-pairs", "%.1f µs at p50, which is %.2f× gather", r.AllPairs.P50, r.AllPairsOverGather)
 	line("scope", "%.1f objects a client, %.1f updates a tick in all", r.VisibleMean, r.UpdatesPerTick)
 	line("bytes", "%.1f to a client a tick, %.2f an update; %.1f from a client a tick", r.BytesPerClientTick, r.BytesPerUpdate, r.UpBytesPerClientTick)

@@ -13,8 +13,8 @@ import (
 
 // transport is how a node's ticks are run and its datagrams reach the bots.
 type transport interface {
-	// tick runs one tick, and returns when the next is due. It allocates nothing.
-	tick() error
+	// tick runs one tick with step, and returns when the next is due. It allocates nothing.
+	tick(step func() error) error
 	// skipLate gives up the ticks whose time has passed, and returns how many have been so far.
 	skipLate() int
 	close() error
@@ -40,10 +40,10 @@ type memory struct {
 	stepping sync.WaitGroup
 }
 
-func newMemory(p plan, crowd *bots.Remote) (*memory, error) {
+func newMemory(p plan, config node.Config, crowd *bots.Remote) (*memory, error) {
 	m := &memory{bots: crowd, sent: make([]bots.Batch, 1+p.shards)}
 	var err error
-	if m.node, err = node.NewManual(node.ManualConfig{Config: nodeConfig(p), Send: m.send}); err != nil {
+	if m.node, err = node.NewManual(node.ManualConfig{Config: config, Send: m.send}); err != nil {
 		return nil, err
 	}
 	for shard := range p.shards {
@@ -72,12 +72,12 @@ func (m *memory) send(shard int, datagrams []node.Datagram) {
 	m.sent[1+shard] = batch
 }
 
-func (m *memory) tick() (err error) {
+func (m *memory) tick(step func() error) (err error) {
 	for bot, datagram := range m.inbound.All() {
 		m.node.Deliver(m.now, node.Datagram{Path: pathOf(bot), Data: datagram})
 	}
 	m.stepShards()
-	if err := m.node.Step(); err != nil {
+	if err := step(); err != nil {
 		return err
 	}
 	m.stepShards()
@@ -129,14 +129,14 @@ type loopback struct {
 	skipped int
 }
 
-func newLoopback(p plan, crowd *bots.Remote) (*loopback, error) {
-	n, err := node.New(nodeConfig(p))
+func newLoopback(config node.Config, crowd *bots.Remote) (*loopback, error) {
+	n, err := node.New(config)
 	return &loopback{node: n, bots: crowd, epoch: time.Now()}, err
 }
 
-func (l *loopback) tick() error {
+func (l *loopback) tick(step func() error) error {
 	l.skipLate()
-	if err := l.node.Step(); err != nil {
+	if err := step(); err != nil {
 		return err
 	}
 	err := l.bots.Tick(l.due)

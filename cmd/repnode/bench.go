@@ -51,6 +51,7 @@ client's mirror against a brute-force answer. It exits 1 if a mirror is wrong or
 	budget := f.Duration("gather-budget", 0, "fail if gather's p99 is over this; 0 for none (default 300us for match as listed)")
 	f.StringVar(&o.CPUProfile, "cpuprofile", "", "write a CPU profile of the node's measured ticks to `FILE`")
 	f.StringVar(&o.Record, "record", "", "record the scene's ticks to a new `FILE`, and report its size")
+	f.BoolVar(&o.Bridge, "bridge", false, "drive the node through the bridge of repnode serve, over a Unix socket")
 	asJSON := f.Bool("json", false, "print one JSON object in place of the table")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
