@@ -11,6 +11,7 @@ const (
 	PacketsOut
 	BytesOut // before encryption
 	MissedTicks
+	ShedTicks // that shards were told to leave out, in overload
 	MissingInputs
 
 	Malformed         // datagrams that do not parse, or are too large
@@ -29,7 +30,7 @@ const (
 )
 
 var counterNames = [Counters]string{
-	"packets_in", "packets_out", "bytes_out", "missed_ticks", "missing_inputs",
+	"packets_in", "packets_out", "bytes_out", "missed_ticks", "shed_ticks", "missing_inputs",
 	"malformed", "forged", "replayed", "unknown_connection", "handshake_limited", "refused", "queue_full",
 	"send_failed", "cancelled", "unreliable_dropped", "not_owner",
 }

@@ -1,4 +1,5 @@
-// Package perf times the phases of a tick and keeps their distributions.
+// Package perf times the phases of a tick and keeps their distributions. It also holds ticks to their time:
+// deadlines, what to do in overload, and CPU pinning.
 //
 // A [Stopwatch] and a [Profile] each belong to one goroutine; a [Sample] is a plain value that
 // crosses between them. Nothing here allocates after it is made.
@@ -16,7 +17,7 @@ import (
 // Phase is a part of a tick.
 type Phase uint8
 
-// The phases. Each is summed over the owner and all shards, except Wall.
+// The phases. Each is summed over the owner and all shards, except Wall and Late.
 const (
 	Receive   Phase = iota // reading and decrypting
 	Publish                // polling, quantising, shared encoding, building the frame
@@ -26,11 +27,12 @@ const (
 	Send                   // system calls out
 	Replicate              // Publish, Gather and Write together
 	Wall                   // from the game's last write until the last packet is handed off
+	Late                   // from when the tick was due until it began
 
 	Phases = iota
 )
 
-var phaseNames = [Phases]string{"receive", "publish", "gather", "write", "seal", "send", "replicate", "tick_wall"}
+var phaseNames = [Phases]string{"receive", "publish", "gather", "write", "seal", "send", "replicate", "tick_wall", "tick_late"}
 
 func (p Phase) String() string { return phaseNames[p] }
 
@@ -43,6 +45,14 @@ func (s *Sample) Merge(other *Sample) {
 		s[p] += other[p]
 	}
 	s[Wall] = max(s[Wall], other[Wall])
+}
+
+// Work returns the time that was spent in all.
+func (s *Sample) Work() (work time.Duration) {
+	for p := range Replicate {
+		work += s[p]
+	}
+	return work
 }
 
 var epoch = time.Now()
