@@ -19,7 +19,7 @@ const module = "github.com/repnode/repnode/"
 var layers = [][]string{
 	{"cmd"},
 	{"bench", "examples", "internal/sim", "internal/serve", "internal/layers", "internal/chromium"},
-	{"node/nodetest", "node/web", "node/bridge"},
+	{"node/nodetest", "node/web", "node/bridge", "node/systemd", "node/agones"},
 	{"node"},
 	{"client"},
 	{"internal/replay"},
@@ -31,7 +31,7 @@ var layers = [][]string{
 	{"internal/wire"},
 	{"schema"},
 	{"grid"},
-	{"perf"},
+	{"perf", "internal/logs"},
 	{"bitarray", "pool"},
 	{"asm"},
 }
