@@ -42,6 +42,7 @@ func (n *Node) beginClose(reason *Reason) {
 		return
 	}
 	n.closing, n.closeReason = true, reason
+	n.board.reach(Closing)
 	for _, l := range n.sortedLinks() {
 		n.closeLink(l, shard.Drain, reason)
 	}

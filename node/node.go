@@ -1,8 +1,8 @@
 // Package node is what a game embeds: a world, the shards that replicate it, and the tick loop.
 //
 // The goroutine that calls [Node.Run] or [Node.Step] owns the world. Every callback but Config.Admit
-// runs on it, and no method of a Node or its World may be called from another. Before the first tick
-// a game registers its classes and messages; after that they are fixed.
+// runs on it, and no method of a Node or its World may be called from another unless it says so. Before
+// the first tick a game registers its classes and messages; after that they are fixed.
 //
 // docs/guide.md shows how things are done, and docs/architecture.md states what is guaranteed.
 package node
@@ -66,6 +66,7 @@ type Node struct {
 	startedAt       time.Duration // when it first was
 	closeReason     *Reason
 	timeline        timeline
+	board           board
 	closing, closed bool
 }
 
@@ -121,6 +122,7 @@ func newNode(config Config, firstTick uint64, clock func() time.Time, now func()
 		return nil, err
 	}
 	n.config, n.timeline.profile = config, perf.NewProfile()
+	n.board.tickRate.Store(int64(config.TickRate))
 	n.catalog.MaxObjectBytes, n.catalog.MaxMessageBytes = config.MaxObjectBytes, config.MaxMessageBytes
 	n.host = core.NewHost(core.Config{
 		FirstTick: firstTick, TickRate: config.TickRate, MaxObjects: config.MaxObjects, MaxObjectBytes: config.MaxObjectBytes,

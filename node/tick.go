@@ -90,6 +90,7 @@ func (n *Node) publish() {
 		watch.Sample[perf.Receive] = n.udp.reading()
 	}
 	n.timeline.begin(tick, start, &watch, awake)
+	n.post(tick, watch.Last())
 }
 
 // Receive runs the callbacks for the joins, leaves and messages that have come in and, the first time
