@@ -1,10 +1,8 @@
 package core
 
 import (
-	"math/bits"
 	"slices"
 
-	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/schema"
@@ -70,7 +68,8 @@ func (w *World) pollDue() {
 			}
 		}
 	}
-	for number, due := range s.findDue(w.Tick()).Words() {
+	w.prefetchScattered(s.findDue(w.Tick()))
+	for number, due := range s.due.Words() {
 		w.prefetch(number+1, s.due.Word(number+1))
 		w.poll(number, due)
 		if quiet := due & s.quiet.Word(number); quiet != 0 {
@@ -78,15 +77,6 @@ func (w *World) pollDue() {
 		}
 	}
 	clear(s.urgent)
-}
-
-// prefetch asks for what polling a block will read, if much of it is due.
-func (w *World) prefetch(number int, due uint64) {
-	if bits.OnesCount64(due) >= 16 {
-		b, words := w.blocks[number], w.draft.Blocks[number].Rows.Words
-		asm.PrefetchAll(words[:min(len(words), 2048)])
-		asm.PrefetchEach(b.values[bits.TrailingZeros64(due):bits.Len64(due)])
-	}
 }
 
 func (w *World) pollNow(index uint32) { w.poll(int(index/64), 1<<(index%64)) }

@@ -123,7 +123,7 @@ func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
 	if w.doubts || s.restingAt > w.seen {
 		w.findChanges(s)
 	}
-	// They are scanned in one call, so that their cache misses overlap.
+
 	due, travelled := found.due[:0], float32(w.travelled)
 	for first := 0; first < len(w.tills); first += 64 {
 		for i := range bitarray.Bits(asm.AtMost(w.tills[first:], travelled)) {
@@ -132,20 +132,24 @@ func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
 			asm.Prefetch(&w.rests[first+i])
 		}
 	}
-	found.due, found.resting = due, pool.Resize(found.resting, len(due))
-	for j, i := range due {
-		found.resting[j] = w.resting[i]
-	}
-	asm.Scan(s.spheres, found.resting, &w.eye)
+	found.due = due
 	margin := (float64(s.restingReach*w.eye.Outer) + w.travelled) * rounding
-	for j, watch := range found.resting {
-		r := &w.rests[due[j]]
+	const ahead = 4
+	for j := -ahead; j < len(due) && len(due) > 0; j++ {
+		if j+ahead < len(due) {
+			asm.PrefetchAll(s.spheres[w.resting[due[j+ahead]].Page:][:1])
+		}
+		if j < 0 {
+			continue
+		}
+		asm.Scan(s.spheres, w.resting[due[j]:][:1], &w.eye)
+		watch, r := w.resting[due[j]], &w.rests[due[j]]
 		if crossed := watch.Crossed & (watch.Inner&r.unheld | r.held&^watch.Outer); crossed != 0 {
 			found.add(watch.Page, crossed)
 		}
 		r.held, r.unheld = r.held&watch.Outer|watch.Inner, r.unheld&^watch.Inner|^watch.Outer
 		slack := float64(asm.Slack(&s.spheres[watch.Page], &w.eye, r.unheld, r.held))
-		w.resting[due[j]], w.tills[due[j]] = watch, float32(w.travelled+slack*(1-rounding)-margin)
+		w.tills[due[j]] = float32(w.travelled + slack*(1-rounding) - margin)
 	}
 }
 

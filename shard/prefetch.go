@@ -6,7 +6,7 @@ import (
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
-	"github.com/repnode/repnode/internal/frame"
+
 	"github.com/repnode/repnode/internal/wire"
 )
 
@@ -25,24 +25,24 @@ func prefetchViews(next []*conn) {
 	if len(next) > 2 && len(next[2].views) > 0 {
 		v := &next[2].views[0]
 		v.watcher.Prefetch()
-		prefetchRow(next[0].shard.frame, v.Target)
+		next[0].shard.frame.Prefetch(v.Target)
 	}
 }
 
 // prefetchWrites runs ahead of write.
 func prefetchWrites(next []*conn) {
-	if len(next) > 5 {
-		asm.PrefetchBytes(next[5], unsafe.Offsetof(next[5].slots))
+	if len(next) > 8 {
+		asm.PrefetchBytes(next[8], unsafe.Offsetof(next[8].slots))
 	}
-	if len(next) > 4 {
-		c := next[4]
+	if len(next) > 6 {
+		c := next[6]
 		asm.PrefetchAll(c.attention)
 		asm.PrefetchAll(c.words)
 		asm.Prefetch(c.flights.packets.End())
-		asm.Prefetch(c.flights.entries.End())
+		asm.PrefetchBytes(c.flights.entries.End(), uintptr(min(len(c.words), 8))*unsafe.Sizeof(entry{}))
 	}
-	if len(next) > 3 {
-		next[3].eachBusyWord((*word).prefetchMasks)
+	if len(next) > 4 {
+		next[4].eachBusyWord((*word).prefetchMasks)
 	}
 	if len(next) > 2 {
 		next[2].eachBusyWord((*word).prefetchPlan)
@@ -95,35 +95,24 @@ func (w *word) prefetchPast(from, to uint64) {
 func (w *word) prefetchRecords(slots uint64) {
 	for bit := range bitarray.Bits(slots) {
 		asm.Prefetch(&w.slots[bit])
-		f := w.conn.shard.frame
-		asm.Prefetch(f.Object(w.indices[bit]))
-		prefetchRow(f, w.indices[bit])
-	}
-}
-
-func prefetchRow(f *frame.Frame, index uint32) {
-	if int(index/64) < len(f.Blocks) {
-		b := f.Blocks[index/64]
-		if at := int(index%64) * b.Class.Layout.Words; at < len(b.Rows.Words) {
-			asm.Prefetch(&b.Rows.Words[at])
-		}
+		w.conn.shard.frame.Prefetch(w.indices[bit])
 	}
 }
 
 // prefetchAcks runs ahead of acknowledge. An ack mostly settles its connection's oldest packet.
 func prefetchAcks(next []arrival) {
-	if len(next) > 7 {
-		c := next[7].conn
+	if len(next) > 12 {
+		c := next[12].conn
 		asm.PrefetchBytes(&c.flights, unsafe.Offsetof(c.slots)-unsafe.Offsetof(c.flights))
 	}
-	if len(next) > 5 {
-		if fl := &next[5].conn.flights; fl.entries.Len() > 0 {
+	if len(next) > 9 {
+		if fl := &next[9].conn.flights; fl.entries.Len() > 0 {
 			asm.PrefetchBytes(fl.packets.At(0), 2*unsafe.Sizeof(packet{}))
 			asm.PrefetchBytes(fl.entries.At(0), uintptr(min(fl.entries.Len(), 8))*unsafe.Sizeof(entry{}))
 		}
 	}
-	if len(next) > 3 {
-		c := next[3].conn
+	if len(next) > 6 {
+		c := next[6].conn
 		for i := range c.flights.oldestEntries() {
 			e := c.flights.entries.At(i)
 			asm.PrefetchBytes(e.word, unsafe.Offsetof(e.word.ledger))
@@ -132,8 +121,8 @@ func prefetchAcks(next []arrival) {
 			}
 		}
 	}
-	if len(next) > 2 {
-		next[2].conn.eachAcked(asm.Prefetch[slot])
+	if len(next) > 3 {
+		next[3].conn.eachAcked(asm.Prefetch[slot])
 	}
 	if len(next) > 1 {
 		next[1].conn.eachAcked(prefetchRemoval)
@@ -180,13 +169,12 @@ func (s *Shard) prefetchFinds(at int) {
 	}
 	if c, index := ahead(findsAhead); c != nil {
 		asm.Prefetch(f.Blocks[index/64])
-		asm.Prefetch(f.Object(index))
 		asm.Prefetch(s.holders.Peek(index))
 		asm.Prefetch(&c.words)
 		asm.PrefetchBytes(&c.slots, unsafe.Offsetof(c.empty)-unsafe.Offsetof(c.slots))
 	}
 	if c, index := ahead(7); c != nil {
-		prefetchRow(f, index)
+		f.Prefetch(index)
 		asm.Prefetch(c.slots.Home(index))
 		asm.Prefetch(unsafe.SliceData(c.words))
 		asm.Prefetch(unsafe.SliceData(c.roomy))
@@ -200,8 +188,11 @@ func (s *Shard) prefetchFinds(at int) {
 		}
 	}
 	if c, index := ahead(2); c != nil {
-		if s := c.slotOf(index); s != nil {
-			asm.Prefetch(s)
+		if number, ok := c.slots.Get(index); ok {
+			w := c.words[number/64]
+			if asm.Prefetch(&w.slots[number%64]); w.hot>>(number%64)&1 != 0 { // and so leaving wipes its past
+				asm.PrefetchAll(w.past[:])
+			}
 		} else if w := c.roomFor(f.Class(index)); w != nil {
 			asm.Prefetch(&w.slots[w.vacancy()])
 			asm.Prefetch(&w.indices[w.vacancy()])
@@ -236,5 +227,28 @@ func (s *Shard) prefetchNews() {
 			}
 		}
 		level = next
+	}
+}
+
+// prefetchSeals runs ahead of sealing.
+func prefetchSeals(next []*conn) {
+	if len(next) > 4 {
+		asm.PrefetchBytes(next[4].session, unsafe.Sizeof(*next[4].session))
+	}
+	if len(next) > 2 {
+		next[2].session.PrefetchSeal()
+	}
+}
+
+// prefetchOpens runs ahead of decrypting.
+func prefetchOpens(next []arrival) {
+	if len(next) > 6 {
+		asm.Prefetch(next[6].conn)
+	}
+	if len(next) > 4 {
+		asm.PrefetchBytes(next[4].conn.session, unsafe.Sizeof(*next[4].conn.session))
+	}
+	if len(next) > 2 {
+		next[2].conn.session.PrefetchOpen()
 	}
 }

@@ -18,10 +18,9 @@ const (
 	bytesPerTick    = 64 << 10
 )
 
-// arrival is a datagram that has been decrypted.
+// arrival is a datagram for a connection, and its ack once it has been read.
 type arrival struct {
 	conn     *conn
-	plain    []byte
 	datagram *secure.Datagram
 	ack      wire.Ack
 }
@@ -58,9 +57,11 @@ func (s *Shard) receive(from *pool.Pipe[secure.Datagram]) {
 		if d == nil {
 			break
 		}
-		if a := s.decrypt(d); a.plain == nil {
+		id, _ := secure.ConnID(d.Data)
+		if c := s.byID[id]; c == nil {
+			s.config.Tally.Add(perf.UnknownConnection, 1)
 			from.Release(d)
-		} else if s.arrivals = append(s.arrivals, a); len(s.arrivals) == batch {
+		} else if s.arrivals = append(s.arrivals, arrival{conn: c, datagram: d}); len(s.arrivals) == batch {
 			s.readArrivals(from)
 		}
 	}
@@ -70,14 +71,18 @@ func (s *Shard) receive(from *pool.Pipe[secure.Datagram]) {
 }
 
 func (s *Shard) readArrivals(from *pool.Pipe[secure.Datagram]) {
-	s.config.Tally.Add(perf.PacketsIn, len(s.arrivals))
+	authentic := 0
 	for i := range s.arrivals {
+		prefetchOpens(s.arrivals[i:])
 		a := &s.arrivals[i]
-		if a.conn.heardAt = s.now; !a.conn.read(a.plain, &a.ack) {
-			a.conn.reject()
+		if plain := a.conn.decrypt(a.datagram); plain != nil {
+			if a.conn.heardAt, authentic = s.now, authentic+1; !a.conn.read(plain, &a.ack) {
+				a.conn.reject()
+			}
 		}
 		from.Release(a.datagram)
 	}
+	s.config.Tally.Add(perf.PacketsIn, authentic)
 	s.stopwatch.Lap(perf.Receive)
 	for i, a := range s.arrivals {
 		prefetchAcks(s.arrivals[i:])
@@ -95,13 +100,8 @@ func (c *conn) reject() {
 	c.abort(&wire.Reason{Cause: wire.Incompatible, Text: "the client sent a malformed packet"})
 }
 
-func (s *Shard) decrypt(d *secure.Datagram) arrival {
-	id, _ := secure.ConnID(d.Data)
-	c := s.byID[id]
-	if c == nil {
-		s.config.Tally.Add(perf.UnknownConnection, 1)
-		return arrival{}
-	}
+func (c *conn) decrypt(d *secure.Datagram) []byte {
+	s := c.shard
 	plain, reply, err := c.session.Open(s.now, *d)
 	if err != nil {
 		s.config.Tally.Add(DropReason(err), 1)
@@ -110,7 +110,7 @@ func (s *Shard) decrypt(d *secure.Datagram) arrival {
 		s.outgoing = append(s.outgoing, secure.Datagram{Path: d.Path, Data: reply})
 		s.transmit()
 	}
-	return arrival{conn: c, plain: plain, datagram: d}
+	return plain
 }
 
 // read takes in all of a client's packet but its ack, and reports whether it was well formed.

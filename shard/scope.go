@@ -160,8 +160,8 @@ func (c *conn) settle(w *word) {
 // dismiss has the client told that an object is gone, if it ever heard of it.
 func (c *conn) dismiss(s *slot, verb wire.Verb) {
 	w := s.word
-	w.setHot(s, false)
-	for _, mask := range [...]*uint64{&w.fresh, &w.detail, &w.busy, &w.confirmed, &w.flushing, &w.rated} {
+	c.restart(s)
+	for _, mask := range [...]*uint64{&w.hot, &w.fresh, &w.detail, &w.busy, &w.confirmed, &w.flushing, &w.rated} {
 		*mask &^= s.mask()
 	}
 	c.dropUnits(s)
@@ -169,7 +169,6 @@ func (c *conn) dismiss(s *slot, verb wire.Verb) {
 		c.free(s)
 		return
 	}
-	c.restart(s)
 	s.verb = verb
 	w.leaving |= s.mask()
 	w.urgent |= s.mask()

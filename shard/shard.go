@@ -221,6 +221,7 @@ func (s *Shard) send() {
 	count, plain := s.packer.Count(), s.packer.Len()/8
 	s.sealed = slices.Grow(s.sealed[:0], plain+count*secure.Overhead)
 	for i, c := range s.senders {
+		prefetchSeals(s.senders[i:])
 		start := len(s.sealed)
 		s.sealed = c.session.Seal(s.sealed, s.packer.Packet(i))
 		s.outgoing = append(s.outgoing, secure.Datagram{Path: c.session.Path(), Data: s.sealed[start:]})

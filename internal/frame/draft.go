@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/pool"
 )
@@ -126,6 +127,9 @@ func (d *Draft) spare() (best *Frame) {
 func (d *Draft) copyBlocks(f *Frame) {
 	for len(f.Blocks) < len(d.Blocks) {
 		f.Blocks = append(f.Blocks, new(Block))
+	}
+	for i := range f.stale.rows.Words() {
+		asm.Prefetch(f.Blocks[i])
 	}
 	for i, mask := range f.stale.rows.Words() {
 		dst, src := f.Blocks[i], d.Blocks[i]

@@ -229,6 +229,17 @@ func (f *Frame) Position(index uint32) (at schema.Vec3, ok bool) {
 	return l.Point(b.Rows.Words[int(index%64)*l.Words:]), true
 }
 
+// Prefetch asks for the object at an index, if there is one, and the start of its state.
+func (f *Frame) Prefetch(index uint32) {
+	if int(index/64) < len(f.Blocks) {
+		b := f.Blocks[index/64]
+		asm.Prefetch(&b.Objects[index%64])
+		if at := int(index%64) * b.Class.Layout.Words; at < len(b.Rows.Words) {
+			asm.Prefetch(&b.Rows.Words[at])
+		}
+	}
+}
+
 // Handle returns the handle of the object at an index.
 func (f *Frame) Handle(index uint32) schema.Handle { return f.Space.Handle(f.Object(index).ID, index) }
 
