@@ -2,6 +2,7 @@ package schema
 
 import (
 	"math"
+	"reflect"
 	"slices"
 	"unsafe"
 )
@@ -32,8 +33,12 @@ func (b *Binding) Blend(value unsafe.Pointer, from, to []uint32, share, ticks fl
 	for i := range b.members {
 		switch m := &b.members[i]; {
 		case m.IsPart():
-		case share == 0 || !m.Kind.continuous():
+		case !m.Kind.continuous() || share == 0:
 			m.store(value, Rows{Words: from}, handles)
+		case m.Kind == Stepped && m.scalar == reflect.Float32: // as most that moves is
+			for i := m.At; i < m.Stamp; i++ {
+				*at[float32](value, m.offset+uintptr(4*(i-m.At))) = float32(lerp(m.real(from[i]), m.real(to[i]), share))
+			}
 		case m.Kind == Rotation:
 			*at[Quat](value, m.offset) = slerp(m.rotation(from[m.At:]), m.rotation(to[m.At:]), share)
 		default:
@@ -49,15 +54,26 @@ func (l *Layout) teleported(from, to []uint32, ticks float64) bool {
 		return false
 	}
 	a, b := l.Point(from), l.Point(to)
-	return math.Hypot(math.Hypot(float64(b.X-a.X), float64(b.Y-a.Y)), float64(b.Z-a.Z)) > l.Position.Snap*ticks
+	x, y, z, most := float64(b.X-a.X), float64(b.Y-a.Y), float64(b.Z-a.Z), l.Position.Snap*ticks
+	return float64(x*x)+float64(y*y)+float64(z*z) > most*most
 }
+
+func lerp(a, b, share float64) float64 { return float64(a*(1-share)) + float64(b*share) }
 
 func (f *Field) between(a, b, share float64) float64 {
 	if f.Kind != Angle {
-		return float64(a*(1-share)) + float64(b*share)
+		return lerp(a, b, share)
 	}
-	turn := math.Ldexp(f.Step, int(f.Bits))
-	return math.Remainder(a+float64(share*math.Remainder(b-a, turn)), turn)
+	turn := f.Step * float64(int32(1)<<f.Bits)
+	return wrap(a+float64(share*wrap(b-a, turn)), turn)
+}
+
+// wrap is math.Remainder for an angle of at most a turn either way, at a fraction of its cost.
+func wrap(angle, turn float64) float64 {
+	if math.Abs(angle) > turn/2 {
+		return angle - math.Copysign(turn, angle)
+	}
+	return angle
 }
 
 func slerp(p, q Quat, share float64) Quat {

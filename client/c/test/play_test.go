@@ -141,13 +141,16 @@ func TestDumpPrintsTheMirrorAndThenTheReason(t *testing.T) {
 	require.JSONEq(t, `{"id":3,"class":"Body","root":3,"static":0,"owned":true,"fields":{"Pos":[0,0]}}`, string(mirror.Objects[2]))
 }
 
-func TestTheExampleWalksOnTheHelloServer(t *testing.T) {
-	server := filepath.Join(t.TempDir(), "server")
+func TestTheExamplesWalkOnTheHelloServer(t *testing.T) {
+	server, sharp := filepath.Join(t.TempDir(), "server"), filepath.Join(t.TempDir(), "Hello.exe")
 	run(t, "go", "build", "-o", server, "../../../examples/hello/server")
-	join := follow(t, server)(`repnode://\S+`)
-	expect := follow(t, compile(t, cpp, "../../../examples/c/hello.c"), join)
-	expect(`^guest-1 appears$`)
-	expect(`^guest-1 is at 0\.[1-9]`)
+	run(t, "mcs", "-unsafe", "-warnaserror", "-out:"+sharp, "../../../examples/c/Hello.cs")
+	logged := follow(t, server)
+	for i, example := range [][]string{{compile(t, cpp, "../../../examples/c/hello.c")}, {"env", "LD_LIBRARY_PATH=" + *bin, "mono", sharp}} {
+		expect, guest := follow(t, example[0], append(example[1:], logged(`repnode://\S+`))...), "^guest-"+strconv.Itoa(i+1)
+		expect(guest + ` appears$`)
+		expect(guest + ` is at [0.]*[1-9]`)
+	}
 }
 
 // follow runs a program until the test ends. What it returns skips output up to a match, and returns that.
