@@ -12,6 +12,7 @@ package client
 import (
 	"fmt"
 	"reflect"
+	"sync/atomic"
 	"time"
 
 	"github.com/repnode/repnode/internal/secure"
@@ -63,6 +64,7 @@ type Client struct {
 	unreliable [][]byte
 	levels     map[string]bool
 	stats      Stats
+	sent       atomic.Uint64 // bytes; a socket's reader sends too
 
 	clock     clock
 	inputs    inputStream
@@ -77,6 +79,7 @@ type Client struct {
 // Stats is what a client has counted.
 type Stats struct {
 	Packets, Bytes uint64 // received, after decryption
+	BytesSent      uint64 // in datagrams
 	Late           uint64 // packets whose state was older than what the mirror had
 	Updates        uint64 // times that a root object appeared or changed
 	Cancelled      uint64 // messages whose object was not there
@@ -88,7 +91,10 @@ func newClient(join secure.Join, send func([]byte)) (*Client, error) {
 		sendTypes: map[reflect.Type]sendType{}, levels: map[string]bool{},
 	}
 	c.mirror.init(c)
-	c.link.send = send
+	c.link.send = func(datagram []byte) {
+		c.sent.Add(uint64(len(datagram)))
+		send(datagram)
+	}
 	return c, c.link.restart(0, join)
 }
 
@@ -115,7 +121,10 @@ func (c *Client) Tick() uint64 {
 func (c *Client) TickRate() int { return c.welcome.TickRate }
 
 // Stats returns the client's counts.
-func (c *Client) Stats() Stats { return c.stats }
+func (c *Client) Stats() Stats {
+	c.stats.BytesSent = c.sent.Load()
+	return c.stats
+}
 
 // closeTime is the most that Close waits for what is reliable.
 const closeTime = 5 * time.Second

@@ -21,6 +21,7 @@ type Foreign struct {
 	events  []Event
 	retired []flatValue // that only events still point to
 	mirrors []*ForeignClass
+	awaited map[uint64]func() // what cancels each wait
 
 	input   []byte
 	sampled [wire.InputWindow]unsafe.Pointer // by tick, as the node will get them
@@ -41,7 +42,7 @@ type EventKind uint32
 // The kinds of event.
 const (
 	SpawnEvent      EventKind = iota + 1 // 1 if the player owns the object
-	ChangeEvent                          // as from schema.Binding.Members; one event for all an object's changes
+	ChangeEvent                          // as from schema.Binding.Members; Was is the value from before, without texts and collections
 	DespawnEvent                         // the Departure
 	ResolveEvent                         // the id of the object that arrived
 	MessageEvent                         // nothing
@@ -58,7 +59,7 @@ type flatValue struct {
 
 // NewForeign takes over a client's OnGone and OnResume. The client must have joined.
 func NewForeign(c *Client, heap schema.Heap) *Foreign {
-	f := &Foreign{Client: c, heap: heap}
+	f := &Foreign{Client: c, heap: heap, awaited: map[uint64]func(){}}
 	c.OnGone(func(id uint64) { f.events = append(f.events, Event{Kind: GoneEvent, Detail: id}) })
 	c.OnResume(func() { f.events = append(f.events, Event{Kind: ResumeEvent}) })
 	return f
@@ -122,6 +123,27 @@ func (f *Foreign) Objects() []uint64 {
 func (f *Foreign) Values(id uint64) map[string]any {
 	if o := f.mirror.find(f.Resolve(id)); o != nil {
 		return o.layout.Values(o.row)
+	}
+	return nil
+}
+
+const maxAwaited = 1 << 16
+
+// Await is as Client.Await, for an object that the client does not have: its arrival is a ResolveEvent of no
+// object. Unless it is wanted, the wait is cancelled.
+func (f *Foreign) Await(id uint64, wanted bool) error {
+	switch cancel := f.awaited[id]; {
+	case cancel != nil && !wanted:
+		cancel()
+		delete(f.awaited, id)
+	case cancel != nil || !wanted || id == 0 || f.Has(f.Resolve(id)):
+	case len(f.awaited) == maxAwaited:
+		return fmt.Errorf("%w: %d objects are awaited", ErrLimit, maxAwaited)
+	default:
+		f.awaited[id] = f.Client.Await(f.Resolve(id), func() {
+			delete(f.awaited, id)
+			f.events = append(f.events, Event{Kind: ResolveEvent, Detail: id})
+		})
 	}
 	return nil
 }

@@ -14,7 +14,8 @@ type ForeignClass struct {
 	typed     typedClass
 	tag       uint64
 	size      int
-	predictor *predictor // nil unless it is predicted
+	zero      unsafe.Pointer // nil unless changes are events
+	predictor *predictor     // nil unless it is predicted
 }
 
 // ForeignHooks are the Hooks of a ForeignClass. Spawns and despawns are always events.
@@ -46,7 +47,7 @@ func (f *Foreign) Mirror(s *schema.Struct, hooks ForeignHooks) (*ForeignClass, e
 		update: func(o *object) bool { return f.refresh(&c.typed, o) },
 	}
 	if hooks.Change {
-		c.typed.changed = c.changed
+		c.typed.update, c.typed.changed, c.zero = c.update, c.changed, newFlat(c.size)
 	}
 	if hooks.Resolve {
 		c.typed.resolved = func(o *object, target schema.Handle) { c.tell(ResolveEvent, o, target.ID()) }
@@ -62,11 +63,25 @@ func (c *ForeignClass) tell(kind EventKind, o *object, detail uint64) {
 	c.client.events = append(c.client.events, Event{Kind: kind, Tag: c.tag, Object: o.id, Detail: detail, Value: o.value})
 }
 
-// trailer is the offset of a number that follows each instance: the place of its last ChangeEvent.
-func (c *ForeignClass) trailer() int { return (c.size + 7) &^ 7 }
+// trailer follows each instance of a class whose changes are events.
+type trailer struct {
+	event int // the place of its last ChangeEvent
+	_     int // keeps what follows aligned for any type: the value from before that event
+}
+
+func (c *ForeignClass) trailerAt() int { return (c.size + 15) &^ 15 }
+
+func (c *ForeignClass) trailer(o *object) (t *trailer, was unsafe.Pointer) {
+	at := unsafe.Add(o.value, c.trailerAt())
+	return (*trailer)(at), unsafe.Add(at, unsafe.Sizeof(*t))
+}
 
 func (c *ForeignClass) create(o *object) error {
-	value := c.client.allocate(c.trailer() + 8)
+	size := c.size
+	if c.zero != nil {
+		size += c.trailerAt() + int(unsafe.Sizeof(trailer{}))
+	}
+	value := c.client.allocate(size)
 	c.typed.binding.Store(value, o.row, c.client.space)
 	c.client.adopt(&c.typed, o, value)
 	return nil
@@ -80,16 +95,42 @@ func (c *ForeignClass) spawned(o *object) {
 	c.tell(SpawnEvent, o, owned)
 }
 
-// changed keeps to one event for an object, so that a long frame costs no more events than a short one.
+// pending returns an object's ChangeEvent. It has only one, so that a long frame makes no more than a short
+// one. It returns nil if there is none yet.
+func (c *ForeignClass) pending(o *object) *Event {
+	t, was := c.trailer(o)
+	if events := c.client.events; t.event < len(events) && events[t.event].Was == was {
+		return &events[t.event]
+	}
+	return nil
+}
+
+// noteWas leaves out texts and collections, whose memory is used again for the new ones.
+func (c *ForeignClass) noteWas(o *object) {
+	_, was := c.trailer(o)
+	c.copy(was, o.value)
+	c.typed.binding.Lend(was, c.zero)
+}
+
+func (c *ForeignClass) update(o *object) (stored bool) {
+	if c.pending(o) == nil {
+		c.noteWas(o)
+	}
+	return c.client.refresh(&c.typed, o)
+}
+
 func (c *ForeignClass) changed(o *object) {
-	events, last := c.client.events, (*int)(unsafe.Add(o.value, c.trailer()))
-	members := c.typed.binding.Members(o.changed)
-	if *last < len(events) && events[*last].Kind == ChangeEvent && events[*last].Value == o.value {
-		events[*last].Detail |= members
+	f, members := c.client, c.typed.binding.Members(o.changed)
+	if e := c.pending(o); e != nil {
+		e.Detail |= members
 		return
 	}
-	*last = len(events)
-	c.tell(ChangeEvent, o, members)
+	if members == 0 { // update may not have run
+		c.noteWas(o)
+	}
+	t, was := c.trailer(o)
+	t.event = len(f.events)
+	f.events = append(f.events, Event{Kind: ChangeEvent, Tag: c.tag, Object: o.id, Detail: members, Value: o.value, Was: was})
 }
 
 func (c *ForeignClass) despawned(o *object, why Departure) {

@@ -7,3 +7,13 @@ char *glue_error(void) {
 }
 
 void glue_step(repnode_step step, void *value, const void *input, uint64_t user) { step(value, input, user); }
+
+#ifdef _WIN32
+#include <windows.h>
+
+/* Go's threads outlive FreeLibrary, so it must do nothing. Go's linker sees to the same for dlclose on Linux. */
+__attribute__((constructor)) static void stay_loaded(void) {
+    HMODULE self;
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (LPCWSTR)(void *)stay_loaded, &self);
+}
+#endif

@@ -6,6 +6,8 @@
 // inside guard, so no panic reaches C; all that C is lent lies in C's heap, so no Go pointer does.
 package main
 
+// // Or the DLL would need those of MinGW, for its thread-local text.
+// #cgo windows LDFLAGS: -static
 // #include "glue.h"
 import "C"
 

@@ -112,6 +112,13 @@ func repnode_find_static(handle C.repnode_client, staticID C.uint64_t, out *C.re
 	})
 }
 
+//export repnode_await
+func repnode_await(handle C.repnode_client, object C.repnode_id, wanted C.uint32_t) C.int32_t {
+	return joined("await", handle, aClient, func(n *named) (int, error) {
+		return int(flag(n.Has(n.Resolve(uint64(object))))), n.Await(uint64(object), wanted != 0)
+	})
+}
+
 //export repnode_set_level
 func repnode_set_level(handle C.repnode_client, name *C.const_char, loaded C.uint32_t) C.int32_t {
 	return live("set_level", handle, aClient, func(n *named) error {

@@ -110,7 +110,7 @@ typedef struct repnode_event {
     repnode_id object;
     uint64_t detail;
     const void *value; /* your struct: a message, or an object's state after this update, or its last */
-    const void *was;
+    const void *was;   /* of a correction; of a change, the state before this update, less texts and collections */
 } repnode_event;
 
 enum { REPNODE_JOINING = 0, REPNODE_PLAYING = 1, REPNODE_RESUMING = 2, REPNODE_ENDED = 3 };
@@ -129,6 +129,7 @@ typedef struct repnode_status {
     double round_trip, jitter;   /* in seconds */
     double loss;                 /* the share of the node's packets that do not arrive */
     uint64_t packets, bytes;     /* received */
+    uint64_t bytes_sent;
     uint64_t late, cancelled;    /* packets that were overtaken; messages whose object was not there */
     uint64_t updates, corrections;
 } repnode_status;
@@ -170,6 +171,9 @@ int32_t repnode_get_info(repnode_client client, repnode_id object, repnode_info 
 int32_t repnode_children(repnode_client client, repnode_id object, repnode_id *ids, uint32_t capacity);
 /* Finds a part of the level, or gives zero. Returns 1 if it is known to be destroyed. */
 int32_t repnode_find_static(repnode_client client, uint64_t static_id, repnode_id *object);
+/* Returns 1 if the client has the object. If not, and while it is wanted, its arrival is one REPNODE_RESOLVE
+ * of no object: this is for an id in a message. */
+int32_t repnode_await(repnode_client client, repnode_id object, uint32_t wanted);
 int32_t repnode_set_level(repnode_client client, const char *name, uint32_t loaded);
 /* Tells the node that the game could not make an object. */
 int32_t repnode_spawn_failed(repnode_client client, repnode_id object, const char *why);

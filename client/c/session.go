@@ -183,7 +183,7 @@ func (s *session) status() C.repnode_status {
 			tick: C.uint64_t(s.Tick()), input_tick: C.uint64_t(s.InputTick()), time: C.double(clock.Tick), render_time: C.double(clock.Render),
 			round_trip: C.double(clock.RoundTrip.Seconds()), jitter: C.double(clock.Jitter.Seconds()), loss: C.double(clock.Loss),
 			packets: C.uint64_t(stats.Packets), bytes: C.uint64_t(stats.Bytes), late: C.uint64_t(stats.Late), cancelled: C.uint64_t(stats.Cancelled),
-			updates: C.uint64_t(stats.Updates), corrections: C.uint64_t(s.Corrections()),
+			bytes_sent: C.uint64_t(stats.BytesSent), updates: C.uint64_t(stats.Updates), corrections: C.uint64_t(s.Corrections()),
 		}
 		player, ended = s.Player(), s.Err()
 	}

@@ -19,6 +19,7 @@ static void refused_by_all(uint64_t h, int32_t code, const char *words) {
     FAILS(repnode_get_info(h, 1, &info, sizeof info), code, words);
     FAILS(repnode_children(h, 1, NULL, 0), code, words);
     FAILS(repnode_find_static(h, 1, &id), code, words);
+    FAILS(repnode_await(h, 1, 1), code, words);
     FAILS(repnode_set_level(h, "", 1), code, words);
     FAILS(repnode_spawn_failed(h, 1, ""), code, words);
     FAILS(repnode_receive(h, &Order_layout, &type), code, words);
@@ -107,6 +108,10 @@ static void arguments(void) {
     INVALID(repnode_set_view(client, NAN, 0, 0, 1), "finite");
     INVALID(repnode_seek(client, NAN), "NaN seconds");
     INVALID(repnode_set_speed(client, -1), "speed of -1");
+    for (repnode_id absent = 1000; absent < 1000 + 65536; absent++) OK(repnode_await(client, absent, 1));
+    FAILS(repnode_await(client, 999, 1), REPNODE_E_LIMIT, "65536 objects are awaited");
+    OK(repnode_await(client, 1000, 0));
+    OK(repnode_await(client, 999, 1));
 }
 
 static void messages(void) {

@@ -39,6 +39,7 @@ static void fields(void) {
     order("change");
     e = next(REPNODE_CHANGE);
     CHECK(e->object == id && e->detail == 15); /* the first four members */
+    CHECK(((const Kinds *)e->was)->i8 == INT8_MIN && !((const Kinds *)e->was)->name.data);
     OK(repnode_get(kinds, REPNODE_NEWEST, id, &k, sizeof k));
     CHECK(k.i8 == 5 && k.name.size == 5000 && strlen(k.name.data) == 5000 && k.items.count == 0 && k.items.items);
     CHECK(k.stock.count == 1 && is(((const Stock *)k.stock.items)->key, "pears")); /* past the gap that apples left */
@@ -59,9 +60,12 @@ static void notices(void) {
     CHECK(repnode_read(crates, REPNODE_NEWEST, NULL, two, sizeof(Crate), 1) == 2 && two[1].number == -1);
 
     FAILS(repnode_get_info(client, hidden, &info, sizeof info), REPNODE_E_MISSING, "does not have object");
+    CHECK(repnode_await(client, root, 1) == 1 && repnode_await(client, hidden, 1) == 0);
     OK(repnode_set_level(client, "cellar", 1));
     e = next(REPNODE_RESOLVE);
     CHECK(e->object == root && e->detail == hidden);
+    e = next(REPNODE_RESOLVE);
+    CHECK(e->object == 0 && e->detail == hidden);
     CHECK(repnode_find_static(client, 77, &found) == 0 && found == hidden);
     OK(repnode_set_level(client, "cellar", 0));
     e = next(REPNODE_DESPAWN);
@@ -119,7 +123,7 @@ static void interpolation(void) {
     }
     CHECK(status.state == REPNODE_PLAYING && strcmp(status.player, "ada") == 0 && !*status.reason && status.tick_rate == 30);
     CHECK(status.render_time < status.time && status.round_trip > 0 && status.round_trip < 5 && status.loss < 0.5);
-    CHECK(status.packets > 0 && status.bytes > status.packets && status.updates > 0);
+    CHECK(status.packets > 0 && status.bytes > status.packets && status.bytes_sent > 0 && status.updates > 0);
 }
 
 static void step(void *value, const void *input, uint64_t user) {
