@@ -3,16 +3,23 @@ package client
 import (
 	"unsafe"
 
-	"github.com/repnode/repnode/pool"
 	"github.com/repnode/repnode/schema"
 )
 
-// sample is an object's values of fixed size, from a tick on.
-type sample struct {
-	tick  float64
-	start float64 // when the object begins to move here from the sample before
-	words []uint32
+// samples is an object's states that are still to be drawn. They lie side by side, so that drawing one
+// misses the cache twice and not for each.
+type samples struct {
+	times []sampleTime
+	words []uint32 // a row of values of fixed size for each time
+	first int      // those before it are past
 }
+
+type sampleTime struct {
+	tick  float64 // from which the state holds
+	start float64 // when the object begins to move here from the sample before
+}
+
+func (s *samples) clear() { *s = samples{times: s.times[:0], words: s.words[:0]} }
 
 const (
 	// longestGlide is the most ticks between two samples that an object is taken to have moved through,
@@ -24,21 +31,23 @@ const (
 // remember adds an object's state to those that are still to be drawn.
 func (c *Client) remember(o *object) {
 	if o.samples == nil {
-		o.samples = new(pool.Queue[sample])
+		o.samples = new(samples)
 	}
-	q, render, tick := o.samples, c.clock.render, float64(o.root.tick)
-	for q.Len() > 1 && (q.At(1).tick <= render || q.Len() >= maxSamples) {
-		q.Pop(1)
+	s, render, tick := o.samples, c.clock.render, float64(o.root.tick)
+	for s.first+1 < len(s.times) && (s.times[s.first+1].tick <= render || len(s.times)-s.first >= maxSamples) {
+		s.first++
+	}
+	if 2*s.first > len(s.times) { // so that a sample is moved once at most, on average
+		s.times, s.words, s.first = append(s.times[:0], s.times[s.first:]...), append(s.words[:0], s.words[s.first*len(o.row.Words):]...), 0
 	}
 	start := tick - 1
-	if q.Len() > 0 {
+	if len(s.times) > 0 {
 		// It cannot start in what has been drawn already, or it would jump.
-		if last := q.At(q.Len() - 1).tick; tick-last <= longestGlide {
+		if last := s.times[len(s.times)-1].tick; tick-last <= longestGlide {
 			start = min(max(last, render), start)
 		}
 	}
-	s := q.Push()
-	s.tick, s.start, s.words = tick, start, append(s.words[:0], o.row.Words...)
+	s.times, s.words = append(s.times, sampleTime{tick, start}), append(s.words, o.row.Words...)
 }
 
 // At returns an object as it is to be drawn: at the clock's Render time, which is a little behind the
@@ -60,21 +69,26 @@ func (c *Class[T]) At(h schema.Handle) (value T, ok bool) {
 
 // draw takes a copy of an object's instance back to the render time.
 func (c *Client) draw(b *schema.Binding, o *object, value unsafe.Pointer) {
-	q, render := o.samples, c.clock.render
-	if q == nil || render == 0 {
+	s, render := o.samples, c.clock.render
+	if s == nil || render == 0 || float64(o.root.tick) <= render { // it has rested since, as most do
 		return
 	}
-	i := q.Len() - 1
-	for i > 0 && q.At(i).tick > render {
+	last := len(s.times) - 1
+	i := last
+	for i > s.first && s.times[i].tick > render {
 		i--
 	}
-	from, to, share := q.At(i), q.At(min(i+1, q.Len()-1)), 0.0
-	if from != to && render > to.start {
+	if i == last {
+		return
+	}
+	from, to, share := s.times[i], s.times[i+1], 0.0
+	if render > to.start {
 		share = (render - to.start) / (to.tick - to.start)
 	}
 	span := to.tick - from.tick
 	if span > longestGlide {
 		span = 1
 	}
-	b.Blend(value, from.words, to.words, share, span, c.space)
+	width := len(o.row.Words)
+	b.Blend(value, s.words[i*width:], s.words[(i+1)*width:], share, span, c.space)
 }

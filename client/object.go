@@ -31,9 +31,9 @@ type object struct {
 
 	layout  *schema.Layout
 	static  uint64
-	root    *object             // itself, for a root
-	place   int                 // in its class's list
-	samples *pool.Queue[sample] // if its class is interpolated
+	root    *object  // itself, for a root
+	place   int      // in its class's list
+	samples *samples // if its class is interpolated
 }
 
 // ties is what few objects have.
@@ -113,7 +113,7 @@ func (m *mirror) recycle(o *object) {
 	o.row.Clear()
 	o.forget()
 	if o.samples != nil {
-		o.samples.Pop(o.samples.Len())
+		o.samples.clear()
 	}
 	if o.ties != nil {
 		clear(o.ties.children)
