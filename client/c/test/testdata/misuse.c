@@ -163,6 +163,8 @@ int main(int argc, char **argv) {
     order_and_wait("still there");
 
     OK(repnode_connect(REPNODE_ABI, argv[2], &other));
+    FAILS(repnode_get_status(other, (repnode_status *)8, sizeof status), REPNODE_E_INTERNAL, "nil pointer"); /* a panic in Go */
+    FAILS(repnode_update(other, 0, &events), REPNODE_E_INTERNAL, "close the client");
     CHECK(repnode_close_all() == 2 && repnode_close_all() == 0); /* the other while it is joining */
     refused_by_all(client, REPNODE_E_HANDLE, "closed");
     refused_by_all(other, REPNODE_E_HANDLE, "closed");
