@@ -172,7 +172,7 @@ func (s *session) lendJSON(value any, out **C.const_char) (int, error) {
 		return 0, err
 	}
 	C.free(s.json)
-	s.json = C.CBytes(append(text, 0))
+	s.json = unsafe.Pointer(C.CString(string(text)))
 	store(out, (*C.const_char)(s.json))
 	return len(text), nil
 }
