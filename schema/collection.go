@@ -104,7 +104,7 @@ func (p *Poller) pollElements(m *member, part *Part, first unsafe.Pointer, n int
 type keyIndex struct {
 	entries reflect.Value // a slice of struct{ Used bool; Key K; Value V }
 	scratch reflect.Value // one such struct
-	places  map[mapKey]int
+	places  places
 	keys    []mapKey // by place
 	seen    bitarray.Set
 	iter    reflect.MapIter
@@ -115,6 +115,39 @@ type keyIndex struct {
 type mapKey struct {
 	number uint64
 	text   string
+}
+
+// places is a map from keys, in two, since Go hashes a number or a string far faster than a struct.
+type places struct {
+	byNumber map[uint64]int // with the empty text too
+	byText   map[string]int
+}
+
+func (p *places) len() int { return len(p.byNumber) + len(p.byText) }
+
+func (p *places) get(key mapKey) (place int, ok bool) {
+	if key.text == "" {
+		place, ok = p.byNumber[key.number]
+	} else {
+		place, ok = p.byText[key.text]
+	}
+	return place, ok
+}
+
+func (p *places) put(key mapKey, place int) {
+	if key.text == "" {
+		p.byNumber[key.number] = place
+	} else {
+		p.byText[key.text] = place
+	}
+}
+
+func (p *places) delete(key mapKey) {
+	if key.text == "" {
+		delete(p.byNumber, key.number)
+	} else {
+		delete(p.byText, key.text)
+	}
 }
 
 type addedKey struct {
@@ -128,7 +161,7 @@ func newKeyIndex(entry reflect.Type) *keyIndex {
 	slice := reflect.SliceOf(entry)
 	return &keyIndex{
 		entries: reflect.New(slice).Elem(), pending: reflect.New(slice).Elem(),
-		scratch: reflect.New(entry).Elem(), places: map[mapKey]int{},
+		scratch: reflect.New(entry).Elem(), places: places{map[uint64]int{}, map[string]int{}},
 	}
 }
 
@@ -150,7 +183,8 @@ func (k *keyIndex) clear() {
 		k.entries.Clear()
 		k.entries.SetLen(0)
 		k.keys = k.keys[:0]
-		clear(k.places)
+		clear(k.places.byNumber)
+		clear(k.places.byText)
 	}
 }
 
@@ -161,7 +195,7 @@ func (k *keyIndex) follow(source reflect.Value) reflect.Value {
 	for k.iter.Reset(source); k.iter.Next(); {
 		key.SetIterKey(&k.iter)
 		id := keyOf(key)
-		if place, ok := k.places[id]; ok {
+		if place, ok := k.places.get(id); ok {
 			k.entries.Index(place).Field(valueField).SetIterValue(&k.iter)
 			k.seen.Add(uint32(place))
 			found++
@@ -172,11 +206,11 @@ func (k *keyIndex) follow(source reflect.Value) reflect.Value {
 		k.added = append(k.added, addedKey{id, k.pending.Len()})
 		extend(k.pending).Set(k.scratch)
 	}
-	if found < len(k.places) {
+	if found < k.places.len() {
 		k.dropUnseen()
 	}
 	k.placeAdded()
-	if len(k.keys) > 4*len(k.places) { // mostly gaps: start again
+	if len(k.keys) > 4*k.places.len() { // mostly gaps: start again
 		k.clear()
 		return k.follow(source)
 	}
@@ -197,7 +231,7 @@ func (k *keyIndex) dropUnseen() {
 			end = place + 1
 		} else if entry := k.entries.Index(place); entry.Field(usedField).Bool() {
 			entry.SetZero()
-			delete(k.places, key)
+			k.places.delete(key)
 		}
 	}
 	k.keys = k.keys[:end]
@@ -219,7 +253,8 @@ func (k *keyIndex) placeAdded() {
 			extend(k.entries)
 		}
 		k.entries.Index(place).Set(k.pending.Index(added.pending))
-		k.keys[place], k.places[added.mapKey] = added.mapKey, place
+		k.keys[place] = added.mapKey
+		k.places.put(added.mapKey, place)
 		place++
 	}
 	k.added = k.added[:0]

@@ -152,6 +152,36 @@ func (m *member) storeInteger(to unsafe.Pointer, n uint64) {
 	}
 }
 
+// storeAll is Store for each element of a list. It goes a field at a time, so that the commonest kinds
+// are told apart once for all elements.
+func (b *Binding) storeAll(first unsafe.Pointer, size uintptr, list *Part, handles Resolver) {
+	stride := b.Layout.Words
+	for i := range b.members {
+		switch m := &b.members[i]; {
+		case m.Kind == Int && m.typ.Size() == 1:
+			storeIntegers[uint8](unsafe.Add(first, m.offset), size, list.Elems.Words[m.At:], stride)
+		case m.Kind == Int && m.typ.Size() == 2:
+			storeIntegers[uint16](unsafe.Add(first, m.offset), size, list.Elems.Words[m.At:], stride)
+		case m.Kind == Int && m.typ.Size() == 4:
+			storeIntegers[uint32](unsafe.Add(first, m.offset), size, list.Elems.Words[m.At:], stride)
+		case m.isSteps():
+			for row := range list.Len {
+				m.storeSteps(unsafe.Add(first, uintptr(row)*size), list.Elems.Words[row*stride:])
+			}
+		default:
+			for row := range list.Len {
+				m.store(unsafe.Add(first, uintptr(row)*size), b.Layout.Row(list.Elems, row), handles)
+			}
+		}
+	}
+}
+
+func storeIntegers[T uint8 | uint16 | uint32](first unsafe.Pointer, size uintptr, words []uint32, stride int) {
+	for row := 0; row*stride < len(words); row++ {
+		*at[T](first, uintptr(row)*size) = T(words[row*stride])
+	}
+}
+
 func (m *member) storePart(value unsafe.Pointer, part *Part, handles Resolver) {
 	if m.flat != nil {
 		m.storeFlat(value, part)
@@ -165,10 +195,7 @@ func (m *member) storePart(value unsafe.Pointer, part *Part, handles Resolver) {
 		to.SetBytes(bytes.Clone(part.Bytes))
 	case m.Kind == List:
 		list := reflect.MakeSlice(m.typ, part.Len, part.Len)
-		first, size := list.UnsafePointer(), m.typ.Elem().Size()
-		for i := range part.Len {
-			m.elem.Store(unsafe.Add(first, uintptr(i)*size), m.Elem.Row(part.Elems, i), handles)
-		}
+		m.elem.storeAll(list.UnsafePointer(), m.typ.Elem().Size(), part, handles)
 		to.Set(list)
 	case m.Kind == Map:
 		all, entry := reflect.MakeMapWithSize(m.typ, part.Len), reflect.New(m.entry)

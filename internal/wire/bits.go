@@ -171,14 +171,19 @@ func (r *Reader) Wide(n uint) uint64 {
 
 // Number reads an Exp-Golomb code of the given order.
 func (r *Reader) Number(order uint) uint64 {
-	zeros := uint(bits.TrailingZeros64(r.peek()))
+	next := r.peek()
+	zeros := uint(bits.TrailingZeros64(next | 1<<maxBits))
 	top := zeros + order
-	if top >= maxBits {
+	if r.at += int(zeros + 1 + top); top >= maxBits || r.Failed() {
 		r.Fail()
 		return 0
 	}
-	r.at += int(zeros) + 1 // the one was there, so this is within the buffer
-	return (r.Bits(top) | 1<<top) - 1<<(order&63)
+	if next = next >> (zeros & 63) >> 1; zeros+top >= maxBits { // the rest is past this peek
+		r.at -= int(top)
+		next = r.Bits(top)
+	}
+	high := uint64(1) << (top & 63)
+	return next&(high-1) + high - 1<<(order&63)
 }
 
 // Below reads a Number that must be below limit.

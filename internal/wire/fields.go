@@ -3,7 +3,6 @@ package wire
 import (
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
@@ -240,7 +239,8 @@ func (d *Decoder) words(f *schema.Field, words []uint32) (isNew bool) {
 	var value [6]uint32
 	for i, lane := range f.Lanes {
 		if lane.Varies {
-			folded := uint32(d.Bits(uint(d.Bits(lengthBits)) + 1))
+			length := uint(d.peek())%(1<<lengthBits) + 1
+			folded := uint32(d.Bits(lengthBits+length) >> lengthBits)
 			value[i] = folded>>1 ^ -(folded & 1)
 		} else {
 			value[i] = uint32(d.Bits(uint(lane.Bits))) + lane.Min
@@ -250,9 +250,11 @@ func (d *Decoder) words(f *schema.Field, words []uint32) (isNew bool) {
 		d.Fail()
 		return false
 	}
-	isNew = !slices.Equal(words, value[:len(words)])
-	copy(words, value[:])
-	return isNew
+	var differs uint32
+	for i, word := range value[:len(words)] {
+		differs, words[i] = differs|(words[i]^word), word
+	}
+	return differs != 0
 }
 
 func (d *Decoder) part(f *schema.Field, p *schema.Part) (isNew bool) {

@@ -40,8 +40,8 @@ func (t *Track) Extend(l *schema.Layout, words []uint32, from, to uint64) {
 
 // Follow must be called when anything but a code has changed a row's words from those lanes.
 func (t *Track) Follow(l *schema.Layout, was *Lanes, words []uint32) {
-	for i, m := range l.Motion {
-		if isFar(words[m.Word]-was[i], reachOf(m)) && t.isNarrow(len(l.Motion)) {
+	for i := 0; i < len(l.Motion) && t.isNarrow(len(l.Motion)); i++ {
+		if m := l.Motion[i]; isFar(words[m.Word]-was[i], reachOf(m)) {
 			t.widen(was[:len(l.Motion)])
 		}
 	}
