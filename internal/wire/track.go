@@ -80,7 +80,7 @@ func (t Track) get(lanes, place int, newest uint32) uint32 {
 
 func (t *Track) widen(newest []uint32) {
 	lows := *t
-	*t = append(lows, lows...)
+	*t = append(*t, lows...)
 	for place, low := range lows {
 		t.put(len(newest), place, nearest(newest[place%len(newest)], low))
 	}
