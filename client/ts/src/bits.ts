@@ -52,16 +52,15 @@ export class Reader {
   private peek(): number {
     const b = this.bytes;
     const i = this.at >>> 3;
-    const word =
-      i + 3 < b.length
-        ? b[i] | (b[i + 1] << 8) | (b[i + 2] << 16) | (b[i + 3] << 24)
-        : this.byte(i) | (this.byte(i + 1) << 8) | (this.byte(i + 2) << 16);
-    return word >> (this.at & 7);
+    if (i + 3 >= b.length) return this.peekAtEnd(i);
+    return (b[i] | (b[i + 1] << 8) | (b[i + 2] << 16) | (b[i + 3] << 24)) >> (this.at & 7);
   }
 
   // A read out of bounds would do, but makes the engine give up its fast code.
-  private byte(i: number): number {
-    return i < this.bytes.length ? this.bytes[i] : 0;
+  private peekAtEnd(first: number): number {
+    let word = 0;
+    for (let i = this.bytes.length - 1; i >= first; i--) word = (word << 8) | this.bytes[i];
+    return word >> (this.at & 7);
   }
 
   private skip(bits: number): void {
@@ -83,9 +82,9 @@ export class Reader {
 
   num(order: number): number {
     const word = this.peek();
-    const zeros = 31 - Math.clz32((word & -word) | (+!word * 0x40000000));
+    const zeros = 31 - Math.clz32(word & -word);
     const bits = zeros + order;
-    if (zeros + bits >= peekBits) return this.longNum(order);
+    if (zeros < 0 || zeros + bits >= peekBits) return this.longNum(order);
     this.skip(zeros + 1 + bits);
     return ((word >> (zeros + 1)) & ((1 << bits) - 1)) + (1 << bits) - (1 << order);
   }

@@ -253,13 +253,13 @@ function parseLayout(json: Json, depth = 0): Layout {
   if (depth > maxDepth) bad("depth of collections");
   const fields = list(json, "fields", maxFields).map((field, i) => parseField(field, i, depth));
   const zero: Row = { lanes: [], parts: [], weight: 0, value: undefined };
-  let bits = 0;
+  let size = 0;
   for (const field of fields) {
     field.at = field.lanes.length ? zero.lanes.length : zero.parts.length;
     if (!field.lanes.length) zero.parts.push(field.elem ? [] : field.kind === Kind.Bytes ? new Uint8Array() : "");
     for (const lane of field.lanes) {
       zero.lanes.push(0);
-      bits += lane.bits === varies ? 32 : lane.bits;
+      size += lane.bits === varies ? 4 : Math.ceil(lane.bits / 8);
     }
   }
   const shape = shapeOf(fields, depth > 0);
@@ -269,7 +269,7 @@ function parseLayout(json: Json, depth = 0): Layout {
     fields,
     shape,
     zero,
-    size: Math.max(1, Math.ceil(bits / 8)) + 8 * zero.parts.length,
+    size: Math.max(1, size + 8 * zero.parts.length),
     motion: moving.flatMap((field) =>
       field.lanes.map(({ min, max }, i) => ({
         at: field.at + i,

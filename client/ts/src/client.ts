@@ -22,8 +22,6 @@ export interface Options {
 
 const pollMillis = 25;
 const silenceMillis = 10_000;
-/** How long a transport has to get through, if there is another to try. */
-const fallbackMillis = 3000;
 const retryMillis = 500;
 const lingerMillis = 5000;
 const acksEvery = 16;
@@ -38,11 +36,9 @@ export class Client<Types = Untyped> extends Core<Types> {
   resuming = false;
 
   private connection: Connection | undefined;
-  private used = 0;
-  private readonly failures: string[] = [];
   private readonly timer: ReturnType<typeof setInterval>;
   private heardAt = 0;
-  private retryAt = 0;
+  private dialledAt = 0;
   private resumeUntil = 0;
   private closeBy = Infinity;
   private delivered = false;
@@ -67,7 +63,7 @@ export class Client<Types = Untyped> extends Core<Types> {
 
   /** The transport in use. */
   get transport(): TransportName {
-    return this.transports[this.used].name;
+    return this.transports[0].name;
   }
 
   /**
@@ -104,8 +100,8 @@ export class Client<Types = Untyped> extends Core<Types> {
 
   private dial(): void {
     const token = this.welcome?.resume ?? this.join.token;
-    this.heardAt = performance.now();
-    this.connection = new Connection(this.transports[this.used], { ...this.join, token }, this.host.stats, {
+    this.heardAt = this.dialledAt = performance.now();
+    this.connection = new Connection(this.transports, { ...this.join, token }, this.host.stats, {
       established: () => {
         this.heardAt = performance.now();
         this.attach();
@@ -131,46 +127,32 @@ export class Client<Types = Untyped> extends Core<Types> {
     this.flushing = false;
     this.unanswered = 0;
     for (const packet of this.poll(now)) this.connection?.send(packet);
-    if (this.closeBy === Infinity || this.reason) return;
-    this.delivered = !this.resuming && !this.link?.backlog;
-    if (this.delivered || this.resuming || now >= this.closeBy) this.end(new Reason("left"));
+    const waits = this.closeBy === Infinity || (this.link?.backlog && !this.resuming && now < this.closeBy);
+    if (!waits) this.end(new Reason("left"));
   }
 
   private check(): void {
     const now = performance.now();
     const { connection } = this;
-    const hasOther = this.resuming || this.used + 1 < this.transports.length;
-    const patience = !connection?.session && hasOther ? fallbackMillis : silenceMillis;
     if (this.resuming && now > this.resumeUntil) this.end(new Reason("timed out", "the client could not resume"));
     else if (!connection) {
-      if (now >= this.retryAt) this.dial();
-    } else if (now - this.heardAt > Math.max(patience, (this.link?.slots && this.welcome?.timeoutMillis) || 0)) {
-      this.lose(new Reason("timed out", connection.progress));
+      if (now - this.dialledAt >= retryMillis) this.dial();
+    } else if (now - this.heardAt > Math.max(silenceMillis, this.welcome?.timeoutMillis ?? 0)) {
+      this.lose(connection.timedOut);
     } else connection.poll(now);
     this.flush();
   }
 
-  /** Goes on to the next transport, or to resuming, or else ends. */
+  /** Goes on to resuming if it can, and otherwise ends. */
   private lose(reason: Reason): void {
     const { welcome } = this;
-    if (reason.cause !== "timed out" || (welcome && !welcome.resume)) {
+    if (reason.cause !== "timed out" || !welcome?.resume) {
       this.end(reason);
-    } else if (welcome) {
-      if (!this.resuming) this.resumeUntil = this.heardAt + welcome.timeoutMillis + welcome.resumeMillis;
-      else if (!this.link) this.used = (this.used + 1) % this.transports.length;
-      this.retryAt = this.resuming ? performance.now() + retryMillis : 0;
-      this.resuming = true;
-      this.hangUp();
-    } else {
-      this.failures.push(`${this.transport}: ${reason.text}`);
-      if (this.link || this.used + 1 === this.transports.length) {
-        this.end(new Reason("timed out", this.failures.join("; ")));
-        return;
-      }
-      this.hangUp();
-      this.used++;
-      this.dial();
+      return;
     }
+    if (!this.resuming) this.resumeUntil = this.heardAt + welcome.timeoutMillis + welcome.resumeMillis;
+    this.resuming = true;
+    void this.hangUp();
   }
 
   private hangUp(): Promise<void> | undefined {
@@ -184,6 +166,7 @@ export class Client<Types = Untyped> extends Core<Types> {
   end(reason: Reason): void {
     if (this.reason) return;
     this.reason = reason;
+    this.delivered = !this.resuming && !this.link?.backlog;
     this.resuming = false;
     clearInterval(this.timer);
     const farewell = this.link?.farewell(reason);

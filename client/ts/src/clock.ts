@@ -36,7 +36,6 @@ export class Estimator implements Clock {
   render = 0;
   roundTrip = 0;
   jitter = 0;
-  loss = 0;
   /** Ticks in a millisecond. */
   rate = 0;
   /** How far ahead of `tick` inputs are made. */
@@ -49,10 +48,16 @@ export class Estimator implements Clock {
   private origin = 0;
   private shownOrigin = 0;
   private packets = 0;
+  /** It can dip below zero, as when the first packet to arrive was not the first sent. */
+  private lost = 0;
   private missed = 0;
   private misses = 0;
   private frame = 0;
   private advancedAt = 0;
+
+  get loss(): number {
+    return Math.max(this.lost, 0);
+  }
 
   get pingInterval(): number {
     return this.samples < timeSamples ? 20 : 100;
@@ -65,9 +70,8 @@ export class Estimator implements Clock {
   }
 
   /** Starts measuring anew, for a new connection. */
-  restart(): void {
-    this.synced = false;
-    this.samples = this.packets = this.missed = this.loss = 0;
+  restart(now: number): void {
+    Object.assign(this, new Estimator(), { render: this.render, advancedAt: now });
   }
 
   setRate(ticksPerSecond: number, now: number): void {
@@ -82,8 +86,7 @@ export class Estimator implements Clock {
   count(skipped: number): void {
     this.packets += Math.max(skipped + 1, 0);
     const span = Math.min(this.packets, lossSamples);
-    const change = skipped < 0 ? -1 / span : (skipped - (skipped + 1) * this.loss) / Math.max(span, skipped + 1);
-    this.loss = Math.max(this.loss + change, 0);
+    this.lost += skipped < 0 ? -1 / span : (skipped - (skipped + 1) * this.lost) / Math.max(span, skipped + 1);
   }
 
   /** Takes a pong that left the node `since` after the start of `tick`. */
@@ -109,7 +112,6 @@ export class Estimator implements Clock {
 
   /** Moves the node's time on to a frame. */
   advance(now: number, newestTick: number): void {
-    const { rate, copies } = this;
     const elapsed = now - this.advancedAt;
     this.advancedAt = now;
     this.frame += (Math.min(elapsed, 100) - this.frame) / 8;
@@ -118,6 +120,7 @@ export class Estimator implements Clock {
       this.tick = newestTick;
       return;
     }
+    const { rate, copies } = this;
     const jitter = this.samples < 8 ? Math.max(this.jitter, this.roundTrip / 10) : this.jitter;
     const oneWay = (this.roundTrip / 2 + 2 * jitter + 2) * rate;
     const frame = Math.max(this.frame * rate, 0.01);

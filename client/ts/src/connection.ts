@@ -1,12 +1,16 @@
-// One encrypted connection on one socket: the handshake, and then packets in the order of their arrival.
+// One encrypted connection: the handshake, and then packets in the order of their arrival. It outlives
+// its socket, since to the node a new one is just a change of address.
 
 import type { Bytes } from "./bits.js";
 import type { Join } from "./join.js";
 import { Reason } from "./reason.js";
 import { Handshake, maxDatagram, Session } from "./secure.js";
-import { describe, type Socket, type Transport } from "./transport.js";
+import { describe, openSocket, type Socket, type Transport } from "./transport.js";
 
 const helloMillis = 200;
+/** How long a transport has to get through, if there is another to try. */
+const fallbackMillis = 3000;
+const reopenMillis = 500;
 /** The datagrams that can wait to be decrypted or encrypted. */
 const maxWaiting = 1024;
 
@@ -18,53 +22,93 @@ export interface ConnectionEvents {
 }
 
 export class Connection {
-  /** Once there is one, the token may be spent. */
-  session: Session | undefined;
+  private session: Session | undefined;
   private handshake: Handshake | undefined;
   private socket: Socket | undefined;
   private isOpen = false;
+  /** Whether the session has had a packet by this socket. */
+  private proven = false;
   private over = false;
+  private openedAt = 0;
   private helloAt = 0;
+  /** Why each transport last failed. */
+  private readonly failures = new Map<Transport, string>();
   // Web Crypto is asynchronous. These keep its results in order.
-  private incoming: Promise<unknown>;
+  private incoming: Promise<unknown> = Promise.resolve();
   private outgoing: Promise<unknown> = Promise.resolve();
   private arrived = 0;
   private leaving = 0;
 
+  /** The first of `transports` is the one in use; it is moved to the end if it fails. */
   constructor(
-    readonly transport: Transport,
-    join: Join,
+    private readonly transports: Transport[],
+    private readonly join: Join,
     private readonly bytes: { bytesReceived: number; bytesSent: number },
     private readonly events: ConnectionEvents,
   ) {
-    this.incoming = this.start(join).catch((error) => this.fail(error));
+    this.open();
   }
 
-  private async start(join: Join): Promise<void> {
-    this.handshake = await Handshake.start(join.nodeKey, join.token);
-    if (this.over) return;
-    this.socket = this.transport.open(join, {
-      opened: () => {
-        this.isOpen = true;
-        this.sendHello();
-      },
-      received: (datagram) => this.receive(datagram),
+  private open(): void {
+    this.openedAt = performance.now();
+    this.isOpen = this.proven = false;
+    const socket: Socket = openSocket(this.transports[0], this.join, {
+      opened: () =>
+        this.inTurn(async () => {
+          if (!this.session) this.handshake = await Handshake.start(this.join.nodeKey, this.join.token);
+          if (socket !== this.socket) return;
+          this.isOpen = true;
+          if (this.session) this.send(new Uint8Array());
+          else this.sendHello();
+        }),
+      received: (datagram) => socket === this.socket && this.receive(datagram),
       // Behind what has arrived, which may say why.
-      closed: (why) => this.inTurn(() => this.fail(why)),
+      closed: (why) => this.inTurn(() => socket === this.socket && this.drop(why)),
     });
+    this.socket = socket;
   }
 
-  /** How far it got, for a time-out. */
-  get progress(): string {
-    if (this.session) return "the node fell silent";
+  /** Gives up a socket. Before there is a session, each transport has one try. */
+  private drop(why: string): void {
+    this.socket?.close();
+    this.socket = undefined;
+    this.failures.set(this.transports[0], why);
+    if (!this.session && this.failures.size === this.transports.length) throw this.timedOut;
+    if (!this.proven) this.transports.push(this.transports.shift() as Transport);
+    // At once if it can, since a background tab may have no timer for a minute.
+    if (!this.session || performance.now() - this.openedAt >= reopenMillis) this.open();
+  }
+
+  private get progress(): string {
     if (!this.isOpen) return "it did not open";
-    return this.handshake?.hasCookie
-      ? "the node did not answer; is its key the join string's?"
-      : "the node did not answer";
+    if (this.session) return "the node fell silent";
+    return `the node did not answer${this.handshake?.hasCookie ? "; is its key the join string's?" : ""}`;
+  }
+
+  /** The reason for giving up now, with how far each transport got. */
+  get timedOut(): Reason {
+    const failures = new Map(this.failures);
+    if (this.socket) failures.set(this.transports[0], this.progress);
+    return new Reason("timed out", Array.from(failures, ([{ name }, why]) => `${name}: ${why}`).join("; "));
+  }
+
+  /** Repeats the hello, or tries another socket, if it is time to. */
+  poll(now: number): void {
+    const { socket, session, transports } = this;
+    const { size } = this.failures;
+    // The socket that made the session is kept until it closes.
+    const hasOther = session ? size > 0 && transports.length > 1 : size + 1 < transports.length;
+    const age = now - this.openedAt;
+    if (this.over) return;
+    if (!socket) {
+      if (age >= reopenMillis) this.open();
+    } else if (hasOther && !this.proven && age >= fallbackMillis) {
+      this.drop(this.progress);
+    } else if (this.isOpen && !session && now - this.helloAt >= helloMillis) this.sendHello();
   }
 
   private fail(error: unknown): void {
-    if (!this.over) this.events.failed(error instanceof Reason ? error : new Reason("timed out", describe(error)));
+    if (!this.over) this.events.failed(error instanceof Reason ? error : new Reason("incompatible", describe(error)));
   }
 
   private inTurn(task: () => unknown): void {
@@ -83,7 +127,9 @@ export class Connection {
       if (this.over || !opened) return;
       if (opened.refusal) throw opened.refusal;
       if (opened.reply) this.write(opened.reply);
-      if (opened.packet) this.events.packet(opened.packet, arrival, this.arrived > 0);
+      if (!opened.packet) return;
+      this.proven = true;
+      this.events.packet(opened.packet, arrival, this.arrived > 0);
     });
   }
 
@@ -92,18 +138,14 @@ export class Connection {
     if (this.over) return;
     if (result instanceof Session) {
       this.session = result;
+      this.failures.clear();
       this.events.established();
     } else if (result) this.sendHello();
   }
 
   private sendHello(): void {
     this.helloAt = performance.now();
-    if (this.handshake && !this.over) this.write(this.handshake.hello);
-  }
-
-  /** Repeats the hello if it is time to. */
-  poll(now: number): void {
-    if (this.isOpen && !this.session && now - this.helloAt >= helloMillis) this.sendHello();
+    if (this.handshake) this.write(this.handshake.hello);
   }
 
   private write(datagram: Bytes): void {
@@ -126,5 +168,6 @@ export class Connection {
     this.over = true;
     await this.outgoing;
     this.socket?.close();
+    this.socket = undefined;
   }
 }

@@ -2,7 +2,7 @@
 // plaintext packets, and asked for packets to send.
 
 import { type Bytes, fromId } from "./bits.js";
-import { type Catalog, type MessageType, unreliable } from "./catalog.js";
+import { type Catalog, unreliable } from "./catalog.js";
 import { maxSegment } from "./channel.js";
 import { type Clock, Estimator } from "./clock.js";
 import { Inputs } from "./inputs.js";
@@ -98,7 +98,7 @@ export class Core<Types = Untyped> {
       object.trail = undefined;
       object.remember();
       world.noteReferences(object);
-      world.tellSpawn(object);
+      guarded(hooks.spawn, object);
     }
     return objects;
   }
@@ -127,23 +127,26 @@ export class Core<Types = Untyped> {
     this.handlers.set(type, handle);
   }
 
-  /** Sends a message, perhaps on an object that the player owns. Fields that are left out are zero. */
-  send<K extends Name<Types>>(type: K, message: Partial<Types[K]>, on?: Entity): void {
-    const found = this.messageType(type, false);
+  /**
+   * Sends a message, perhaps on an object that the player owns. Fields that are left out are zero. It returns
+   * false if the node has no such type, as after a patch, or if there is no connection just now.
+   */
+  send<K extends Name<Types>>(type: K, message: Partial<Types[K]>, on?: Entity): boolean {
+    const found = this.catalog.messages.find(({ name, toNode, input }) => name === type && toNode && !input);
+    if (!found) return false;
+    if (on && !on.owned) throw new TypeError(`${type} is on object ${on.id}, which the player does not own`);
     const row = toRow(found, message, false);
-    const bytes = encodeMessage(found, on?.id ?? 0, row);
     const { maxMessageBytes } = this.catalog;
-    const most = found.delivery === unreliable ? Math.min(maxSegment, maxMessageBytes) : maxMessageBytes;
-    if (bytes.length > most || found.size + sizeOf(found, row) > maxMessageBytes) {
-      throw new RangeError(`${type} is past the limit of ${bytes.length > most ? most : maxMessageBytes} bytes`);
+    if (found.size + sizeOf(found, row) > maxMessageBytes) {
+      throw new RangeError(`${type} is past the node's limit of ${maxMessageBytes} bytes`);
     }
-    this.sending()?.send(found, bytes);
-  }
-
-  private messageType(name: string, input: boolean): MessageType {
-    const found = this.catalog.messages.find((m) => m.name === name && (input ? m.input : m.toNode && !m.input));
-    if (!found) throw new TypeError(`the node takes no ${input ? "input" : "message"} called ${name}`);
-    return found;
+    const bytes = encodeMessage(found, on?.id ?? 0, row);
+    if (found.delivery === unreliable && bytes.length > maxSegment) {
+      throw new RangeError(`${type} is unreliable, and past the limit of ${maxSegment} bytes`);
+    }
+    const link = this.sending();
+    link?.send(found, bytes);
+    return !!link;
   }
 
   /**
@@ -152,8 +155,10 @@ export class Core<Types = Untyped> {
    */
   sendInputs<K extends Name<Types>>(type: K, sample: () => Partial<Types[K]>): Inputs<Types[K]> {
     if (this.inputs) throw new TypeError("the client is sending inputs already");
+    const found = this.catalog.messages.find(({ name, input }) => name === type && input);
+    if (!found) throw new TypeError(`the node takes no input called ${type}`);
     const predicted = (name: string): boolean => this.catalog.classes.some((c) => c.name === name && c.predicted);
-    const inputs = new Inputs(this.messageType(type, true), sample, predicted);
+    const inputs = new Inputs(found, sample, predicted);
     this.inputs = inputs;
     return inputs;
   }
@@ -201,8 +206,7 @@ export class Core<Types = Untyped> {
   /** @internal Starts a connection from nothing. */
   attach(): Link {
     this.detach();
-    this.host.clock.restart();
-    this.link = new Link(this.host);
+    this.link = new Link(this.host, !!this.welcome);
     return this.link;
   }
 
@@ -227,9 +231,10 @@ export class Core<Types = Untyped> {
   /** @internal Moves on to a frame. */
   advance(now: number): void {
     const { clock } = this.host;
+    if (!this.link?.slots) return;
     clock.advance(now, this.tick);
     // Inputs come first, since they say what was last drawn.
-    if (this.link?.slots) this.inputs?.update(clock, this.tick);
+    this.inputs?.update(clock, this.tick);
     clock.advanceRender();
   }
 

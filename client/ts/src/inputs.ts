@@ -5,12 +5,10 @@ import type { MessageType, Row } from "./catalog.js";
 import { type Estimator, lagUnit, resendAfter } from "./clock.js";
 import { encodeMessage } from "./messages.js";
 import type { Objects } from "./objects.js";
-import { Prediction } from "./predict.js";
+import { inputWindow, Prediction } from "./predict.js";
 import { toRow } from "./quantise.js";
 import { toValue } from "./values.js";
 
-/** The ticks ahead for which the node keeps inputs. */
-const window = 128;
 const longestRun = 8;
 /** The inputs that go again with each new one. */
 const older = 3;
@@ -25,7 +23,7 @@ interface Made {
 export class Inputs<I> {
   /** The tick of the newest input, which is the tick that predictions are of. */
   tick = 0;
-  private readonly made: (Made | undefined)[] = Array(window).fill(undefined);
+  private readonly made: (Made | undefined)[] = Array(inputWindow).fill(undefined);
   private readonly predictions: Pick<Prediction<unknown>, "reconcile" | "advance">[] = [];
   private sent = 0;
   private sentAt = 0;
@@ -53,23 +51,24 @@ export class Inputs<I> {
   }
 
   private at(tick: number): Made | undefined {
-    const made = this.made[tick % window];
+    const made = this.made[tick % inputWindow];
     return made?.tick === tick ? made : undefined;
   }
 
   /** @internal Makes the inputs that are due. `heard` is the newest tick from the node. */
   update(clock: Estimator, heard: number): void {
-    for (const prediction of this.predictions) prediction.reconcile(Math.max(this.tick - window, 0), this.tick);
+    for (const prediction of this.predictions) prediction.reconcile(this.tick);
     if (!clock.synced) return;
-    const due = Math.min(Math.floor(clock.tick + clock.lead), heard + window / 2);
+    const due = Math.min(Math.floor(clock.tick + clock.lead), heard + inputWindow / 2);
     const late = Math.floor(clock.tick + (clock.roundTrip / 2) * clock.rate);
     // Inputs that could no longer be in time are not made.
-    if (!this.tick || (this.tick < late && due > this.tick + longestRun) || due > this.tick + window) this.tick = due;
+    if (!this.tick || (this.tick < late && due > this.tick + longestRun) || due > this.tick + inputWindow)
+      this.tick = due;
     while (this.tick < due) {
       const tick = this.tick + 1;
       const row = toRow(this.type, this.sample(), true);
       const lag = clock.render && Math.floor(Math.max(tick - clock.render, 0) * lagUnit);
-      this.made[tick % window] = { tick, row, lag, message: encodeMessage(this.type, 0, row) };
+      this.made[tick % inputWindow] = { tick, row, lag, message: encodeMessage(this.type, 0, row) };
       this.tick = tick;
       for (const prediction of this.predictions) prediction.advance(tick);
     }

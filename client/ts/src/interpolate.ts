@@ -5,11 +5,12 @@ import { axes, floatAt, type Holder, holderOf, rotationAt, store, toValue, vecto
 
 /** States further apart than so many ticks are a rest, and then a step. */
 const longestGlide = 8;
-const mostStates = 64;
-const defaultSnapSteps = 1000;
+const mostStates = 256;
 
 interface State {
   tick: number;
+  /** When the object sets off for here from the state before. */
+  start: number;
   lanes: number[];
 }
 
@@ -27,10 +28,14 @@ export class Trail<T> {
 
   add(tick: number, lanes: number[], render: number): void {
     const { states } = this;
-    let spare = states.at(-1)?.tick === tick ? states.pop() : undefined;
+    const last = states.at(-1)?.tick ?? -Infinity;
+    // It cannot set off in what has been drawn already, or it would jump.
+    const start = tick - last > longestGlide ? tick - 1 : Math.min(Math.max(last, render), tick - 1);
+    let spare: State | undefined;
     while (states.length >= mostStates || (states.length > 1 && states[1].tick <= render)) spare = states.shift();
-    const state = spare ?? { tick, lanes: lanes.slice() };
+    const state = spare ?? { tick, start, lanes: lanes.slice() };
     state.tick = tick;
+    state.start = start;
     for (let i = 0; i < lanes.length; i++) state.lanes[i] = lanes[i];
     states.push(state);
   }
@@ -43,7 +48,7 @@ export class Trail<T> {
     const from = states[i];
     const to = states[i + 1] ?? from;
     const ticks = to.tick - from.tick > longestGlide ? 1 : to.tick - from.tick;
-    const share = ticks && 1 - (to.tick - render) / ticks;
+    const share = ticks && (render - to.start) / (to.tick - to.start);
     const glides = share > 0 && !layout.fields.some((f) => f.position && teleported(f, from.lanes, to.lanes, ticks));
 
     const row = { ...layout.zero, lanes: from.lanes };
@@ -59,7 +64,7 @@ export class Trail<T> {
 function teleported(field: Field, from: number[], to: number[], ticks: number): boolean {
   let squared = 0;
   for (let i = 0; i < field.count; i++) squared += (floatAt(field, to, i) - floatAt(field, from, i)) ** 2;
-  return squared > ((field.snap || defaultSnapSteps * field.step) * ticks) ** 2;
+  return squared > (field.snap * ticks) ** 2;
 }
 
 function blend(field: Field, from: number[], to: number[], share: number, into: Holder): void {
@@ -81,9 +86,11 @@ function blend(field: Field, from: number[], to: number[], share: number, into: 
   }
 }
 
+/** Along the shorter arc. There is none to or from the zero quaternion. */
 function blendRotations(from: number[], to: number[], share: number): number[] {
-  const sign = from.reduce((dot, part, i) => dot + part * to[i], 0) < 0 ? -1 : 1;
-  const mixed = from.map((part, i) => part + share * (sign * to[i] - part));
-  const length = Math.hypot(...mixed) || 1;
-  return mixed.map((part) => part / length);
+  if (!from.some(Boolean) || !to.some(Boolean)) return from;
+  const cosine = from.reduce((dot, part, i) => dot + part * to[i], 0);
+  const angle = Math.acos(Math.min(Math.abs(cosine), 1));
+  const weight = (w: number): number => (angle > 1e-3 ? Math.sin(w * angle) / Math.sin(angle) : w);
+  return from.map((part, i) => weight(1 - share) * part + weight(share) * (cosine < 0 ? -to[i] : to[i]));
 }

@@ -59,7 +59,7 @@ export interface Host {
   deliver(type: MessageType, message: unknown, on: Entity | undefined): void;
 }
 
-const micros = (now: number): number => Math.floor(now * 1000) >>> 0;
+const micros = (now: number): number => Math.round(now * 1000) >>> 0;
 
 export class Link {
   /** The newest that was heard of. */
@@ -77,7 +77,10 @@ export class Link {
   private sentAt = -Infinity;
   private pingedAt = -Infinity;
 
-  constructor(private readonly host: Host) {}
+  constructor(
+    private readonly host: Host,
+    private readonly resumes: boolean,
+  ) {}
 
   /** The bytes of reliable messages that the node has yet to acknowledge. */
   get backlog(): number {
@@ -89,8 +92,10 @@ export class Link {
     const { clock, stats, world } = this.host;
     const r = new Reader(packet);
     const seq = r.u(16);
-    const tick = this.tick + ahead(r.u(16), this.tick);
-    const late = tick < this.tick && !!this.slots;
+    const low = r.u(16);
+    if (this.newestSeq === undefined) this.tick = low; // until the welcome gives the rest
+    const tick = this.tick + ahead(low, this.tick);
+    const late = tick < this.tick;
     const skipped = ahead(seq, this.newestSeq ?? seq - 1) - 1;
     if (skipped >= 0) this.newestSeq = seq;
     clock.count(skipped);
@@ -106,6 +111,11 @@ export class Link {
       this.readSection(kind, r, tick, now);
     }
     if (!late) this.acknowledge(seq);
+
+    const longest = world.maxMemory / 2;
+    this.receivers[control].drain(longest, (message) => this.readControl(new Reader(message), message, now));
+    if (!this.slots) return;
+    for (let i = 0; i < control; i++) this.receivers[i].drain(longest, (message) => this.readMessage(message));
   }
 
   private acknowledge(seq: number): void {
@@ -127,20 +137,11 @@ export class Link {
     };
     if (kind === Section.Record) this.state.readRecord(r, tick);
     else if (kind === Section.Motion) this.state.readMotion(r, tick);
-    else if (kind === Section.Segment) this.readSegment(channel(), r, now);
+    else if (kind === Section.Segment) this.receivers[channel()].readSegment(r);
     else if (kind === Section.SegmentAck) this.senders[channel()].readAck(r, now);
     else if (kind === Section.Unreliable) this.readMessage(r.blob());
     else if (kind === Section.Close) throw new Reason(causes[r.u(3)], toText(r.blob()));
     else this.readExtension(r.num(0), new Reader(r.blob()), tick, now);
-  }
-
-  private readSegment(channel: number, r: Reader, now: number): void {
-    const receiver = this.receivers[channel];
-    receiver.readSegment(r);
-    receiver.drain(this.host.world.maxMemory / 2, (message) => {
-      if (channel === control) this.readControl(new Reader(message), message, now);
-      else this.readMessage(message);
-    });
   }
 
   private readExtension(number: number, r: Reader, tick: number, now: number): void {
@@ -200,9 +201,11 @@ export class Link {
     };
     const tick = integer(json, "tick", 0, 2 ** 52);
     this.tick = tick + Math.max(ahead(this.tick, tick), 0);
+    if (this.resumes) this.host.clock.restart(now);
     this.host.clock.setRate(integer(json, "tickRate", 1, maxTickRate), now);
     this.catalog = welcome.catalog;
     this.slots = new Slots(welcome.catalog, this.host.world, this.host.stats);
+    this.slots.rows.allowance = this.host.world.maxMemory; // a unit can be right behind
     this.host.welcomed(welcome);
   }
 

@@ -5,9 +5,14 @@ import { guarded } from "./reason.js";
 import { sameRow } from "./rows.js";
 import { toValue } from "./values.js";
 
+/** The ticks ahead for which the node keeps inputs. */
+export const inputWindow = 128;
+
 interface Forecast<T> {
   /** The tick of the node's state that it starts from. */
   base: number;
+  /** The tick that `value` is of. */
+  tick: number;
   value: T;
   /** What was predicted of each tick since. */
   rows: Map<number, Row>;
@@ -32,8 +37,8 @@ export class Prediction<T> {
     return this.forecasts.get(object)?.value;
   }
 
-  /** @internal Starts again from what the node has sent. There are inputs after `oldest` and up to `newest`. */
-  reconcile(oldest: number, newest: number): void {
+  /** @internal Starts again from what the node has sent. There are inputs up to `newest`. */
+  reconcile(newest: number): void {
     for (const object of this.forecasts.keys()) {
       if (!object.owned || this.objects.get(object.id) !== object) this.forecasts.delete(object);
     }
@@ -43,8 +48,8 @@ export class Prediction<T> {
       if (was?.base === object.tick) continue;
       // By way of a row of its own, so that `step` changes no collection that the mirror has.
       const value = toValue<T>(object.layout, toRow(object.layout, object.state, true));
-      const now: Forecast<T> = { base: object.tick, value, rows: new Map() };
-      for (let tick = Math.max(object.tick, oldest) + 1; tick <= newest; tick++) this.run(object, now, tick);
+      const now: Forecast<T> = { base: object.tick, tick: object.tick, value, rows: new Map() };
+      this.run(object, now, newest);
       this.forecasts.set(object, now);
 
       const expected = was?.rows.get(object.tick);
@@ -55,16 +60,18 @@ export class Prediction<T> {
   }
 
   /** @internal */
-  advance(tick: number): void {
-    for (const [object, forecast] of this.forecasts) if (tick > forecast.base) this.run(object, forecast, tick);
+  advance(newest: number): void {
+    for (const [object, forecast] of this.forecasts) this.run(object, forecast, newest);
   }
 
   /** The node quantises after each tick, so this does. */
-  private run({ layout }: Entity<T>, forecast: Forecast<T>, tick: number): void {
-    this.step(forecast.value, tick);
-    const row = toRow(layout, forecast.value, true);
-    forecast.rows.set(tick, row);
-    forecast.rows.delete(tick - 128);
-    forecast.value = toValue(layout, row);
+  private run({ layout }: Entity<T>, forecast: Forecast<T>, newest: number): void {
+    for (let tick = Math.max(forecast.tick, newest - inputWindow) + 1; tick <= newest; tick++) {
+      this.step(forecast.value, tick);
+      const row = toRow(layout, forecast.value, true);
+      if (forecast.rows.size < inputWindow) forecast.rows.set(tick, row);
+      forecast.value = toValue(layout, row);
+      forecast.tick = tick;
+    }
   }
 }

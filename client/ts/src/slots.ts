@@ -39,20 +39,25 @@ interface Entry {
 
 export class Slots {
   readonly rows = new RowReader();
-  private readonly slots: (Slot | undefined)[] = [];
+  private readonly slots: Slot[] = [];
   private readonly byRoot = new Map<number, Slot>();
   private readonly orders = new Uint8Array(16);
+  /** Stands in each slot that says that a static object is gone. */
+  private readonly marker: Entity;
   private weight = 0;
 
   constructor(
     private readonly catalog: Catalog,
     private readonly world: World,
     private readonly stats: { updates: number },
-  ) {}
+  ) {
+    const gone = catalog.classes[0] ?? malformed("a welcome with no classes");
+    this.marker = new Entity(0, world.objectsOf(gone.name), gone, gone.zero, undefined);
+  }
 
   /** Takes every object out of scope, for a connection that is over. */
   clear(): void {
-    for (const slot of this.byRoot.values()) this.vacate(slot, "out of scope");
+    for (const [, slot] of [...this.byRoot].sort(([a], [b]) => a - b)) this.vacate(slot, "out of scope");
     this.world.weigh(-this.weight);
   }
 
@@ -122,19 +127,11 @@ export class Slots {
       const stale = object ? undefined : this.world.byId.get(id);
       if (stale) this.vacate(this.byRoot.get(stale.root.id) as Slot, "out of scope");
     }
-    if (entry.layout === this.catalog.classes[0]) {
-      this.noteMarker(slot, tick, entry, staticId);
-      return;
-    }
-    this.apply(slot, tick, entries, complete, owned, staticId);
-  }
-
-  /** A marker has a slot, but is no object to the game. */
-  private noteMarker(slot: Slot, tick: number, { id, layout, row, object }: Entry, staticId: bigint): void {
-    slot.tick = tick;
-    if (object) return;
-    slot.root = new Entity(id, this.world.objectsOf(layout.name), layout, row, undefined);
-    this.world.noteStatic(staticId, id, true);
+    if (entry.layout === this.marker.layout) {
+      slot.tick = tick;
+      slot.root = this.marker;
+      if (!entry.object) this.world.noteStatic(staticId, entry.id, true);
+    } else this.apply(slot, tick, entries, complete, owned, staticId);
   }
 
   private apply(slot: Slot, tick: number, entries: Entry[], complete: boolean, owned: boolean, staticId: bigint): void {
@@ -163,7 +160,9 @@ export class Slots {
     for (const child of root.children) child.owned = owned;
     slot.tick = root.shown = tick;
     noteHistory(slot, root, tick);
-    for (const object of objects) object.remember();
+    objects.forEach((object, i) => {
+      if (!entries[i].object || (before[i] && before[i] !== object.row)) object.remember();
+    });
     if (!was || before.some(Boolean)) this.stats.updates++;
 
     for (const child of removed) world.tellDespawn(child, "destroyed");
@@ -171,12 +170,6 @@ export class Slots {
       const row = before[i];
       if (!entries[i].object) world.tellSpawn(object);
       else if (row) world.tellChange(object, row);
-    });
-    objects.forEach((object, i) => {
-      if (!entries[i].object) world.tellArrival(object);
-    });
-    objects.forEach((object, i) => {
-      if (!entries[i].object || before[i]) world.noteReferences(object);
     });
   }
 
@@ -209,9 +202,9 @@ export class Slots {
   private vacate(slot: Slot, why: Departure): void {
     const { root } = slot;
     slot.root = undefined;
-    if (!root || root.layout === this.catalog.classes[0]) return;
+    if (!root || root === this.marker) return;
     this.byRoot.delete(root.id);
-    const objects = [...root.children, root];
+    const objects = [root, ...root.children].reverse();
     for (const object of objects) this.world.remove(object);
     for (const object of objects) this.world.tellDespawn(object, why);
   }
@@ -230,7 +223,7 @@ export class Slots {
     const low = r.u(Math.min(top, 32)) | (top < 32 ? 1 << top : 0);
     const high = top < 32 ? 0 : r.u(top - 32) | (1 << (top - 32));
     const layout = this.slots[first + top]?.root?.layout;
-    if (!layout || layout === this.catalog.classes[0]) malformed("motion of an empty slot");
+    if (!layout || layout === this.marker.layout) malformed("motion of an empty slot");
     for (let i = 0; i < layout.motion.length; i++) this.orders[i] = r.u(4);
 
     for (let half = 0; half < 64; half += 32) {
@@ -273,11 +266,10 @@ export class Slots {
     if (!inPlace) before = this.change(root, tail ? this.rows.read(r, layout, row) : row);
     else if (moved) for (let i = 0; i < moving.length; i++) store(moving[i], row, root.state);
     slot.tick = root.shown = tick;
+    if (!moved && !before) return;
     root.remember();
-    if (moved || before) this.stats.updates++;
-    if (!before) return;
-    this.world.tellChange(root, before);
-    if (tail) this.world.noteReferences(root);
+    this.stats.updates++;
+    if (before) this.world.tellChange(root, before);
   }
 }
 

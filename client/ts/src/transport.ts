@@ -30,6 +30,16 @@ export const describe = (error: unknown): string => (error instanceof Error ? er
 const lacks = (url: string | undefined, key: string, api: string): string | undefined =>
   !url ? `the join string has no ${key}=` : api in globalThis ? undefined : `there is no ${api} here`;
 
+/** Opens a socket. A transport that throws, as for a URL that the page may not use, has closed. */
+export function openSocket(transport: Transport, join: Join, events: SocketEvents): Socket {
+  try {
+    return transport.open(join, events);
+  } catch (error) {
+    events.closed(describe(error));
+    return { send() {}, close() {} };
+  }
+}
+
 const queuedDatagrams = 256;
 
 export const webTransport: Transport = {

@@ -114,13 +114,14 @@ export function holderOf(field: Field, value: unknown): Holder {
 /** Brings one field of a value up to date. A position is changed in place, so that moving makes no garbage. */
 export function store(field: Field, row: Row, value: unknown): void {
   const holder = holderOf(field, value);
-  const { at, count, step, key } = field;
-  if (field.kind !== Kind.Stepped || count < 2 || count > 3) {
-    holder[key] = fieldValue(field, row);
-    return;
+  const { kind, at, count, step, key } = field;
+  const { lanes } = row;
+  if ((kind !== Kind.Stepped && kind !== Kind.Angle) || count > 3) holder[key] = fieldValue(field, row);
+  else if (count < 2) holder[key] = lanes[at] * step;
+  else {
+    const v = holder[key] as Vec3;
+    v.x = lanes[at] * step;
+    v.y = lanes[at + 1] * step;
+    if (count > 2) v.z = lanes[at + 2] * step;
   }
-  const v = holder[key] as Vec3;
-  v.x = row.lanes[at] * step;
-  v.y = row.lanes[at + 1] * step;
-  if (count > 2) v.z = row.lanes[at + 2] * step;
 }

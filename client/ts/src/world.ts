@@ -57,23 +57,22 @@ export class World {
     if (known && fromId(known.id) > fromId(id)) return;
     if (!known) this.weigh(entryWeight);
     this.statics.set(staticId, { id, gone });
-    if (gone) this.tellGone(staticId);
+    if (gone && !known?.gone) this.tellGone(staticId);
   }
 
   tellSpawn(object: Entity): void {
+    this.noteReferences(object);
     guarded(object.objects.hooks.spawn, object);
-  }
-
-  tellArrival(object: Entity): void {
     for (const waiter of this.waiting.get(object.id) ?? []) {
       if (typeof waiter === "function") {
         this.cancel(object.id, waiter);
         guarded(waiter, object);
-      } else guarded(waiter.objects.hooks.resolve, waiter, object);
+      } else if (waiter !== object) guarded(waiter.objects.hooks.resolve, waiter, object);
     }
   }
 
   tellChange(object: Entity, before: Row): void {
+    this.noteReferences(object);
     const { change } = object.objects.hooks;
     if (change) guarded(change, object, new Change(object, before));
   }
