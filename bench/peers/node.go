@@ -8,23 +8,39 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"github.com/repnode/repnode/bench/scene"
 )
 
-// install runs npm ci, unless npm has done that since the lock file last changed.
+// install gets the peers, and builds repnode's TypeScript client.
 func install(ctx context.Context) error {
-	lock, err := os.Stat("package-lock.json")
+	if err := installIn(ctx, ".", "--omit=dev"); err != nil {
+		return err
+	}
+	if err := installIn(ctx, clientDir, "--include=dev"); err != nil {
+		return err
+	}
+	return npm(ctx, clientDir, "run", "--silent", "build")
+}
+
+// installIn runs npm ci, unless npm has done that since the lock file last changed.
+func installIn(ctx context.Context, dir, which string) error {
+	lock, err := os.Stat(filepath.Join(dir, "package-lock.json"))
 	if err != nil {
 		return fmt.Errorf("this runs in its own directory, as with go run -C bench/peers: %w", err)
 	}
-	if done, err := os.Stat("node_modules/.package-lock.json"); err == nil && !done.ModTime().Before(lock.ModTime()) {
+	if done, err := os.Stat(filepath.Join(dir, "node_modules", ".package-lock.json")); err == nil && !done.ModTime().Before(lock.ModTime()) {
 		return nil
 	}
-	npm := exec.CommandContext(ctx, "npm", "ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund")
-	npm.Stdout, npm.Stderr = os.Stderr, os.Stderr
-	if err := npm.Run(); err != nil {
-		return fmt.Errorf("npm ci: %w", err)
+	return npm(ctx, dir, "ci", which, "--ignore-scripts", "--no-audit", "--no-fund")
+}
+
+func npm(ctx context.Context, dir string, args ...string) error {
+	cmd := exec.CommandContext(ctx, "npm", args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, os.Stderr, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("npm %s: %w", strings.Join(args, " "), err)
 	}
 	return nil
 }

@@ -25,10 +25,11 @@ func TestEveryAdapterIsRightOnATinyScene(t *testing.T) {
 	r := results[0]
 	assert.Equal(t, "stop-and-go", r.Movement)
 	assert.Len(t, r.Rounds, 2)
-	assert.Len(t, r.Ratios, 6)
+	assert.Len(t, r.Ratios, 7)
 	assert.InEpsilon(t, r.Medians[allPairs].Visible, r.Medians[colyseus].Visible, 0.001, "the bench's baseline played the same movement")
 	assert.InEpsilon(t, 13*r.Medians[bitECS].Visible, r.Medians[bitECS].Bytes, 1e-9, "an entity, four 16-bit fields and a byte")
 	assert.Positive(t, r.Medians[colyseus].Decode)
+	assert.Positive(t, r.Medians[repnode].Decode)
 	assert.FileExists(t, chart)
 }
 
@@ -75,5 +76,18 @@ func TestWrongOutputIsCaught(t *testing.T) {
 			require.NoError(t, os.WriteFile(s.capturePath(), capture, 0o600))
 			assert.ErrorContains(t, decode(s), "client 7 is wrong at tick 40: object")
 		})
+	}
+}
+
+func TestAWrongMirrorOfTheTypeScriptClientIsCaught(t *testing.T) {
+	require.NoError(t, install(t.Context()))
+	s := scripts{tinyStage(t), t.TempDir()}
+	require.NoError(t, s.saveFrames(s.framesPath()))
+	_, err := s.runTypeScript(t.Context())
+	require.NoError(t, err)
+	for radius, want := range map[float32]string{s.Radius + 0.1: "it lacks object", s.Radius - 0.1: "objects, and should have"} {
+		s.Radius = radius
+		_, err := s.run(t.Context(), "decode.js", typeScript)
+		assert.ErrorContains(t, err, want)
 	}
 }

@@ -60,7 +60,11 @@ func (r race) run(ctx context.Context, s stage) (*result, error) {
 		for _, name := range order {
 			switch name {
 			case repnode:
-				res.Kernel, err = runNode(ctx, s, this)
+				if res.Kernel, err = runNode(ctx, s, this); err == nil && slices.Contains(r.peers, colyseus) {
+					ours := this[repnode]
+					ours.Decode, err = js.runTypeScript(ctx)
+					this[repnode] = ours
+				}
 			case rTree:
 				this[name], err = runTree(ctx, s)
 			default:

@@ -99,6 +99,7 @@ func (r *result) judge() {
 		{gatherTime, allPairs, 0, 1},
 		{bytesSent, colyseus, fewerBytes, 0},
 		{bytesSent, bitECS, fewerBytes, 0},
+		{decodeTime, colyseus, 1, 0},
 	} {
 		if r.Scene == "duel" {
 			t.target = t.duel

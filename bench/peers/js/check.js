@@ -8,17 +8,25 @@
  * @param {Frame} frame
  * @param {number} client
  * @param {Map<number, Actor>} mirror
+ * @param {number} blur how near to the edge of the view, in metres, an object may be on either side
  */
-export function fault({ radius, stepsPerMetre, stepsPerTurn }, { id, x, y, z, yaw, health, eyes }, client, mirror) {
+export function fault(
+  { radius, stepsPerMetre, stepsPerTurn },
+  { id, x, y, z, yaw, health, eyes },
+  client,
+  mirror,
+  blur,
+) {
   const [eyeX, eyeY, eyeZ] = eyes.subarray(3 * client);
   let visible = 0;
   for (let slot = 0; slot < id.length; slot++) {
     const dx = x[slot] - eyeX;
     const dy = y[slot] - eyeY;
     const dz = z[slot] - eyeZ;
-    if (id[slot] === 0 || !(dx * dx + dy * dy + dz * dz <= radius * radius)) continue;
-    visible++;
     const got = mirror.get(id[slot]);
+    const reach = got ? radius + blur : radius - blur;
+    if (id[slot] === 0 || !(dx * dx + dy * dy + dz * dz <= reach * reach)) continue;
+    visible++;
     if (!got) return `it lacks object ${id[slot]}`;
     const right =
       near(got.x, x[slot] * stepsPerMetre, 65536) &&

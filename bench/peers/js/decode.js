@@ -29,7 +29,7 @@ function play(afterTick) {
 play((clients, tick) => {
   const frame = scene.at(tick);
   for (const [i, client] of checked.entries()) {
-    const wrong = fault(scene.settings, frame, client, clients[i].mirror(frame));
+    const wrong = fault(scene.settings, frame, client, clients[i].mirror(frame), peer.blur ?? 0);
     if (wrong) {
       console.error(`client ${client} is wrong at tick ${tick}: ${wrong}`);
       process.exit(1);

@@ -29,4 +29,6 @@ export interface Client {
 export interface Peer {
   newServer(scene: Scene): Server;
   newClient(scene: Scene): Client;
+  /** How near to the edge of a view, in metres, it may take an object to be on either side. */
+  blur?: number;
 }
