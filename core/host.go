@@ -3,6 +3,7 @@ package core
 import (
 	"github.com/repnode/repnode/grid"
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/perf"
 	"github.com/repnode/repnode/schema"
 )
 
@@ -21,7 +22,8 @@ type Config struct {
 // Host is the side of a World that its node uses. A game has no need of it.
 type Host struct {
 	*World
-	coder coder
+	Marker perf.Marker // of the owner's goroutine
+	coder  coder
 }
 
 // NewHost returns an empty world.
@@ -40,7 +42,7 @@ func NewHost(config Config) *Host {
 	if w.markers, err = Register[gone](w, Settings{Name: "(gone)", Dormant: true}); err != nil {
 		panic(err)
 	}
-	return &Host{World: w}
+	return &Host{World: w, Marker: perf.NewMarker("owner")}
 }
 
 // Exchange returns where the world's frames are published.

@@ -17,6 +17,8 @@ const maxLagTicks = 2048
 // Publish ends the tick: it polls what is due, and leaves a frame of the world for the shards.
 // The tick's inputs were taken at startedAt.
 func (h *Host) Publish(startedAt time.Duration, watch *perf.Stopwatch) {
+	h.Marker.Phase(perf.Publish)
+	defer h.Marker.Leave()
 	h.draft.TickRate, h.draft.StartedAt = h.config.TickRate, startedAt
 	seen, ages := h.Exchange().Demand()
 	h.forget(min(max(seen, h.Tick()-min(h.Tick(), maxLagTicks)), h.Tick()-1))
@@ -28,6 +30,7 @@ func (h *Host) Publish(startedAt time.Duration, watch *perf.Stopwatch) {
 	f := h.draft.Copy()
 	h.coder.encode(h.World, &f.Codes, ages)
 	watch.Lap(perf.Publish)
+	h.Marker.Phase(perf.Gather)
 
 	h.updateGrid()
 	if f.Grid == nil {

@@ -11,6 +11,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/puzpuzpuz/xsync/v3"
@@ -67,6 +69,7 @@ type Node struct {
 	closeReason     *Reason
 	timeline        timeline
 	board           board
+	meter           shard.Meter
 	closing, closed bool
 }
 
@@ -140,6 +143,7 @@ func (n *Node) newWorker(send func([]secure.Datagram) int) *worker {
 	c := &n.config
 	w := &worker{wake: make(chan struct{}, 1), Shard: shard.New(shard.Config{
 		Frames: n.host.Exchange().NewReader(), Tally: n.tally, Send: send, Unroute: n.router.routes.Delete,
+		Meter: &n.meter, Marker: perf.NewMarker(strconv.Itoa(len(n.workers))),
 		MaxConnections: c.MaxConnections, MaxBacklog: c.MaxBacklog, ByteRate: c.ByteRate, Timeout: c.Timeout,
 	})}
 	n.workers = append(n.workers, w)
@@ -180,6 +184,7 @@ func (n *Node) freeze() {
 	}
 	n.catalog.Classes = n.host.Freeze()
 	n.catalogJSON = mustMarshal(&n.catalog)
+	n.meter.ClassBits = make([]atomic.Uint64, len(n.catalog.Classes))
 	n.inviteGuest()
 }
 

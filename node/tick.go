@@ -54,6 +54,7 @@ func (n *Node) Finish() error {
 	if n.receivedAt != n.host.Tick() {
 		n.Receive()
 	}
+	n.host.Marker.Enter(perf.Game)
 	if n.playback != nil && !n.closing {
 		n.playback.step(n.tickLength())
 	}
@@ -97,6 +98,8 @@ func (n *Node) publish() {
 // in a tick, for its inputs. Step calls it; a game with its own loop calls it before its own step too.
 func (n *Node) Receive() {
 	n.freeze()
+	n.host.Marker.Enter(perf.Game)
+	defer n.host.Marker.Leave()
 	first := n.receivedAt != n.host.Tick()
 	if first {
 		n.receivedAt, n.startedAt = n.host.Tick(), n.now()

@@ -79,6 +79,7 @@ func dialable(addr string) string {
 
 func (u *udp) serve(r *router) {
 	defer close(u.served)
+	perf.Label("socket", perf.Receive.String())
 	var fed []chan struct{}
 	u.err = u.socket.Serve(func(batch []netio.Datagram) {
 		fed = fed[:0]
@@ -100,6 +101,7 @@ func (u *udp) serve(r *router) {
 }
 
 func (u *udp) runGate(r *router) {
+	perf.Label("gate", "handshake")
 	out, reply := u.newOutlet(r), make([]netio.Datagram, 1)
 	defer out.close()
 	answer := func(from *pool.Pipe[netio.Datagram]) bool {

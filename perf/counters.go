@@ -9,7 +9,8 @@ type Counter uint8
 const (
 	PacketsIn Counter = iota
 	PacketsOut
-	BytesOut // before encryption
+	PacketsLost // of those, as their acks show
+	BytesOut    // before encryption
 	MissedTicks
 	ShedTicks // that shards were told to leave out, in overload
 	MissingInputs
@@ -30,7 +31,7 @@ const (
 )
 
 var counterNames = [Counters]string{
-	"packets_in", "packets_out", "bytes_out", "missed_ticks", "shed_ticks", "missing_inputs",
+	"packets_in", "packets_out", "packets_lost", "bytes_out", "missed_ticks", "shed_ticks", "missing_inputs",
 	"malformed", "forged", "replayed", "unknown_connection", "handshake_limited", "refused", "queue_full",
 	"send_failed", "cancelled", "unreliable_dropped", "not_owner",
 }

@@ -151,6 +151,9 @@ type Budget struct {
 	Limit time.Duration
 }
 
+// MatchBudget is the aim for a match of 1,000 moving objects and 100 players.
+var MatchBudget = Budget{Gather, 300 * time.Microsecond}
+
 // Check returns an error if the table misses the budget.
 func (b Budget) Check(t Table) error {
 	if took := t[b.Phase].P99; b.Limit > 0 && took > b.Limit {

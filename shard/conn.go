@@ -89,7 +89,7 @@ func (s *Shard) adopt(o *Order) {
 	}
 	c.flights.start(s.frame.Tick)
 	c.pacer.start(s.now, s.config.ByteRate)
-	s.catalog = j.Catalog
+	s.catalog, s.classBits = j.Catalog, pool.Resize(s.classBits, len(j.Catalog.Classes))
 	s.conns, s.byID[c.session.ID()], s.byLink[c.link] = append(s.conns, c), c, c
 
 	c.queue(wire.ControlChannel, o.Data)

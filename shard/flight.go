@@ -5,6 +5,7 @@ import (
 
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/perf"
 	"github.com/repnode/repnode/pool"
 )
 
@@ -129,7 +130,9 @@ func (c *conn) acknowledge(ack wire.Ack) bool {
 
 func (c *conn) settlePacket(p *packet, first int, arrived bool) {
 	p.settled = true
-	c.pacer.count(int(p.size), arrived)
+	if c.pacer.count(int(p.size), arrived); !arrived {
+		c.shard.config.Tally.Add(perf.PacketsLost, 1)
+	}
 	for i := range int(p.entries) {
 		e := c.flights.entries.At(first + i)
 		switch w := e.word; {

@@ -52,6 +52,7 @@ func DropReason(err error) perf.Counter {
 // receive reads what has arrived, and at most a pipeful, so that a flood cannot keep a tick waiting.
 func (s *Shard) receive(from *pool.Pipe[secure.Datagram]) {
 	const batch = 128
+	s.config.Marker.Phase(perf.Receive)
 	for range datagramRoom {
 		d := from.Receive()
 		if d == nil {
@@ -84,6 +85,7 @@ func (s *Shard) readArrivals(from *pool.Pipe[secure.Datagram]) {
 	}
 	s.config.Tally.Add(perf.PacketsIn, authentic)
 	s.stopwatch.Lap(perf.Receive)
+	s.config.Marker.Phase(perf.Write)
 	for i, a := range s.arrivals {
 		prefetchAcks(s.arrivals[i:])
 		if a.conn.state <= draining && !a.conn.acknowledge(a.ack) {
@@ -93,6 +95,7 @@ func (s *Shard) readArrivals(from *pool.Pipe[secure.Datagram]) {
 	clear(s.arrivals)
 	s.arrivals = s.arrivals[:0]
 	s.stopwatch.Lap(perf.Write)
+	s.config.Marker.Phase(perf.Receive)
 }
 
 func (c *conn) reject() {

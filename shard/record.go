@@ -112,20 +112,22 @@ func (c *conn) bundleTies(ties []frame.Dependency, order frame.Order) {
 
 // writeBundle puts the slots' records in one packet, and reports whether one could hold them.
 func (c *conn) writeBundle(bundle []*slot) bool {
-	e, p := &c.shard.encoder, &c.shard.packer
+	e, p, sizes := &c.shard.encoder, &c.shard.packer, &c.shard.recordBits
 	inOpenPacket := func(s *slot) bool {
 		return len(bundle) > 1 && s.in(s.word.told&^s.word.dirty) && s.packet == uint16(c.flights.next)
 	}
 	encode := func(all bool) bool {
 		e.Start(8 * wire.MaxPayload)
-		for _, s := range bundle {
+		for i, s := range bundle {
 			if s.in(s.word.busy) || e.Over() {
 				return false
 			}
+			start := e.Len()
 			if all || !inOpenPacket(s) {
 				e.Section(wire.Record)
 				c.encodeRecord(e, s)
 			}
+			sizes[i] = e.Len() - start
 		}
 		return !e.Over()
 	}
@@ -135,7 +137,8 @@ func (c *conn) writeBundle(bundle []*slot) bool {
 	}
 	p.Need(e.Len())
 	p.AppendFrom(&e.Writer)
-	for _, s := range bundle {
+	for i, s := range bundle {
+		c.shard.count(s.word.class, sizes[i])
 		s.packet = uint16(c.flights.next)
 		c.sent(s.word, s.mask(), s.mask())
 	}

@@ -32,6 +32,8 @@ import (
 type Config struct {
 	Frames *frame.Reader
 	Tally  *perf.Tally
+	Meter  *Meter
+	Marker perf.Marker
 	// Send hands datagrams to the network, and returns how many it could not.
 	Send func(batch []secure.Datagram) (failed int)
 	// Unroute is told of each connection id that the shard is done with.
@@ -67,6 +69,8 @@ type Shard struct {
 	anyDone   bool
 	agesAsked [len(wire.Ages)]uint32 // in which of the last ticks; the newest is bit 0
 	stopwatch perf.Stopwatch
+	classBits []int // sent since the meter was last posted to
+	posts     uint
 
 	postbag, spareBag postbag
 
@@ -88,6 +92,7 @@ type Shard struct {
 	chosen   []*word
 
 	bundle, visited []*slot
+	recordBits      [maxBundle]int // of a bundle
 	shared          sharedRecords
 	encoder         wire.Encoder
 	decoder         wire.Decoder
@@ -133,6 +138,7 @@ func (s *Shard) Idle() bool { return len(s.conns) == 0 && s.waiting == nil }
 func (s *Shard) Step(now time.Duration) {
 	s.now = now
 	s.stopwatch.Start()
+	defer s.config.Marker.Leave()
 	s.receive(s.Datagrams)
 	s.receive(s.Tunnelled)
 	if s.waiting == nil {
@@ -161,6 +167,7 @@ func (s *Shard) run() {
 	if ticks {
 		s.gather()
 	}
+	s.config.Marker.Phase(perf.Write)
 	s.obey()
 	if ticks {
 		s.flushEndings()
@@ -174,11 +181,13 @@ func (s *Shard) run() {
 	if ticks {
 		s.config.Frames.Done(f.Tick, s.wantedAges())
 		s.report()
+		s.post()
 		s.seen = f.Tick
 	}
 }
 
 func (s *Shard) gather() {
+	s.config.Marker.Phase(perf.Gather)
 	if s.frame.Forgotten > s.seen {
 		for _, c := range s.conns {
 			c.abort(&wire.Reason{Cause: wire.Overloaded, Text: "its shard fell too far behind the game"})
@@ -218,6 +227,7 @@ func (s *Shard) writeAll(ticks bool) {
 
 func (s *Shard) send() {
 	s.stopwatch.Lap(perf.Write)
+	s.config.Marker.Phase(perf.Seal)
 	count, plain := s.packer.Count(), s.packer.Len()/8
 	s.sealed = slices.Grow(s.sealed[:0], plain+count*secure.Overhead)
 	for i, c := range s.senders {
@@ -227,12 +237,14 @@ func (s *Shard) send() {
 		s.outgoing = append(s.outgoing, secure.Datagram{Path: c.session.Path(), Data: s.sealed[start:]})
 	}
 	s.stopwatch.Lap(perf.Seal)
+	s.config.Marker.Phase(perf.Send)
 	s.transmit()
 	s.config.Tally.Add(perf.PacketsOut, count)
 	s.config.Tally.Add(perf.BytesOut, plain)
 	s.packer.Reset()
 	s.senders = s.senders[:0]
 	s.stopwatch.Lap(perf.Send)
+	s.config.Marker.Phase(perf.Write)
 }
 
 func (s *Shard) transmit() {

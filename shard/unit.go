@@ -31,6 +31,7 @@ func (c *conn) startUnit(s *slot) {
 		c.abort(&wire.Reason{Cause: wire.Overloaded, Text: fmt.Sprintf("object %d and its subobjects take more than %d bytes", s.id, wire.MaxUnitSize)})
 		return
 	}
+	c.shard.count(s.word.class, e.Len())
 	c.queue(wire.ControlChannel, e.Bytes())
 	*c.units.Push() = unit{slot: s, tick: tick, end: c.channels.Out[wire.ControlChannel].Queued()}
 	s.word.busy |= s.mask()

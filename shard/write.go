@@ -159,7 +159,8 @@ func (c *conn) writeMotion(w *word, slots uint64) {
 	codes, p, layout := &c.shard.frame.Codes, &c.shard.packer, w.class.Layout
 	byIndex, orders := codes.ByAge[w.age], codes.Orders[w.class.Number][w.age]
 	head := wire.MotionHead{Word: w.number, Age: w.age, Slots: slots}
-	if p.PlainMotion(head, layout, orders, byIndex, &w.indices) {
+	if start := p.Len(); p.PlainMotion(head, layout, orders, byIndex, &w.indices) {
+		c.shard.count(w.class, p.Len()-start)
 		c.sent(w, slots, 0)
 		return
 	}
@@ -167,10 +168,12 @@ func (c *conn) writeMotion(w *word, slots uint64) {
 		if head.Slots, slots = c.fitCodes(w, byIndex, slots); slots == 0 {
 			return
 		}
+		start := p.Len()
 		head.Write(&p.Writer, layout, orders)
 		for bit := range bitarray.Bits(head.Slots) {
 			p.Code(byIndex[w.indices[bit]], &codes.Aside)
 		}
+		c.shard.count(w.class, p.Len()-start)
 		c.sent(w, head.Slots, 0)
 	}
 }

@@ -26,6 +26,7 @@ func demoCommand() *cobra.Command {
 	flags.DurationVar(&match.Duration, "duration", 0, durationUsage)
 	hostFlags(cmd, &match.Host)
 	flags.StringVar(&match.Page, "page", "", "loopback `host:port` of the page to play on (default: a free port of 127.0.0.1)")
+	flags.StringVar(&match.Admin, "admin", "", "loopback `host:port` of the inspector and the metrics (default: a free port of 127.0.0.1)")
 	linkFlag(cmd, &match.Link)
 	flags.StringVar(&match.Record, "record", "", "record the match to a new `file`, for repnode replay")
 	flags.IntVar(&match.Shards, "shards", 0, "goroutines that replicate (default: one for each 128 players, up to one a core)")

@@ -9,11 +9,11 @@ import (
 
 	"github.com/repnode/repnode/examples/royale/server"
 	"github.com/repnode/repnode/node"
+	"github.com/repnode/repnode/node/admin"
 	"github.com/repnode/repnode/perf"
 )
 
 const (
-	gatherBudget = 300 * time.Microsecond
 	mostActors   = 100_000
 	guestSeats   = 1024    // besides the bots'
 	spareObjects = 1 << 17 // besides the actors: what players carry, doors and loot
@@ -29,6 +29,7 @@ type Match struct {
 	Link         string        // of the bots: a preset of nodetest, or empty for none
 	Record       string        // a file, or empty for none
 	Page         string        // the loopback address of the page to play on, or empty for any port
+	Admin        string        // the loopback address of the admin port, or empty for any port
 	Shards       int
 	Seed         uint64
 }
@@ -68,12 +69,19 @@ func (m Match) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer closePage()
+	inspector, err := admin.Listen(n.Node, admin.Config{Addr: m.Admin, Budgets: []perf.Budget{perf.MatchBudget}, Logger: n.log})
+	if err != nil {
+		return fmt.Errorf("--admin: %w", err)
+	}
+	defer inspector.Close()
 	if err := n.announce("the royale is on", "bots", m.Bots, "actors", m.Actors); err != nil {
 		return err
 	}
+	links := "    Inspect at " + inspector.URL()
 	if url != "" {
-		_, _ = fmt.Fprintf(screen, "\n    Play at %s\n\n", url) // as with the status, the match goes on without
+		links = "    Play at " + url + "\n" + links
 	}
+	_, _ = fmt.Fprintf(screen, "\n%s\n\n", links) // as with the status, the match goes on without
 
 	ctx, stop := limit(ctx, m.Duration)
 	defer stop()
@@ -117,7 +125,7 @@ func (m Match) record(n *node.Node) (outcome func() error, err error) {
 
 // serve runs the node until ctx has ended and the bots have left, or until it fails.
 func serve(ctx context.Context, n *node.Node, game *server.Game, bots *swarm, screen *console) error {
-	// Stats can be read only on the node's goroutine, which must not wait for a slow terminal.
+	// The node's goroutine must not wait for a slow terminal.
 	samples, shown := make(chan node.Stats, 1), make(chan struct{})
 	go func() {
 		defer close(shown)
@@ -156,13 +164,13 @@ func status(stats node.Stats, bots *swarm) string {
 		line += bots.traffic() + " | "
 	}
 	return line + fmt.Sprintf("p99: gather %.0f of %.0f µs, replicate %.0f µs | missed: %d ticks, %d inputs",
-		perf.Micros(stats.Phases[perf.Gather].P99), perf.Micros(gatherBudget),
+		perf.Micros(stats.Phases[perf.Gather].P99), perf.Micros(perf.MatchBudget.Limit),
 		perf.Micros(stats.Phases[perf.Replicate].P99), stats.Counters[perf.MissedTicks], stats.Counters[perf.MissingInputs])
 }
 
 func report(out io.Writer, stats node.Stats, bots *swarm) error {
 	summary, _ := bots.summary() // it names any failure, and Ctrl-C while bots are joining is none of the node's
 	_, err := fmt.Fprintf(out, "%s%d ticks timed, %d missed; the budget for gather is %.0f µs at p99\n",
-		summary, stats.Ticks, stats.Counters[perf.MissedTicks], perf.Micros(gatherBudget))
+		summary, stats.Ticks, stats.Counters[perf.MissedTicks], perf.Micros(perf.MatchBudget.Limit))
 	return cmp.Or(err, stats.Phases.Print(out))
 }

@@ -19,7 +19,7 @@ const module = "github.com/repnode/repnode/"
 var layers = [][]string{
 	{"cmd"},
 	{"bench", "examples", "internal/sim", "internal/serve", "internal/layers", "internal/chromium"},
-	{"node/nodetest", "node/web", "node/bridge", "node/systemd", "node/agones"},
+	{"node/nodetest", "node/web", "node/bridge", "node/admin", "node/systemd", "node/agones"},
 	{"node"},
 	{"client"},
 	{"internal/replay"},
@@ -79,9 +79,9 @@ func TestTheClientLinksNoServerCode(t *testing.T) {
 	}
 }
 
-func TestTheNodeLinksNoBrowserTransport(t *testing.T) {
+func TestTheNodeLinksNothingThatIsOptIn(t *testing.T) {
 	for _, path := range list(t, `{{join .Deps " "}}`, "node")[0] {
-		assert.NotRegexp(t, `quic-go|websocket`, path)
+		assert.NotRegexp(t, `quic-go|websocket|prometheus`, path)
 	}
 }
 

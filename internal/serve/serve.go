@@ -30,7 +30,7 @@ func Run(ctx context.Context, c *Config, log *slog.Logger) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, games.Close()) }()
+	defer func() { err = errors.Join(err, games.Close(), c.closeAdmin()) }()
 	for {
 		m, err := open(c)
 		if err != nil {
@@ -118,7 +118,7 @@ type match struct {
 }
 
 // parts each start something beside a new node, if the config asks for it, and add its closer.
-var parts = []func(*Config, *match) error{listenToBrowsers}
+var parts = []func(*Config, *match) error{listenToBrowsers, listenToOperators}
 
 func open(c *Config) (m *match, err error) {
 	c.Bridge.Node = c.Node

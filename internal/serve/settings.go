@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/repnode/repnode/node"
+	"github.com/repnode/repnode/node/admin"
 	"github.com/repnode/repnode/node/bridge"
 	"github.com/repnode/repnode/node/web"
+	"github.com/repnode/repnode/perf"
 )
 
 // Config is all that repnode serve can be told.
@@ -30,7 +32,13 @@ type Config struct {
 		Enabled bool
 		KeyPair
 	}
+	Admin struct {
+		admin.Config
+		GatherBudget time.Duration
+		KeyPair
+	}
 
+	admin   *admin.Server     // once it is open
 	sources map[string]string // by key: where each setting that was given came from
 }
 
@@ -90,6 +98,12 @@ func (c *Config) settings() []setting {
 		{"web.cert_key", &w.CertKey, "private key of the certificate"},
 		{"web.proxied", &w.Proxied, "WebSocket is reached only through a proxy that sets X-Forwarded-For"},
 		{"web.max_connections", &w.MaxConnections, "browsers' connections, admitted or not (default 5120)"},
+
+		{"admin.addr", &c.Admin.Addr, "TCP address for health, metrics, profiles and the inspector (default none)"},
+		{"admin.token", &c.Admin.Token, "secret that it asks for; needed off loopback"},
+		{"admin.cert", &c.Admin.Cert, "TLS certificate for that address"},
+		{"admin.cert_key", &c.Admin.CertKey, "private key of the certificate"},
+		{"admin.gather_budget", &c.Admin.GatherBudget, "time that a tick's gather should stay within; 0s for none (default 300us)"},
 	}
 }
 
@@ -97,6 +111,7 @@ func defaults() *Config {
 	c := &Config{sources: map[string]string{}}
 	b := &c.Bridge
 	b.Socket, b.SocketMode, b.MaxBytes, b.Timeout = "repnode.sock", 0o600, bridge.DefaultMaxBytes, time.Minute
+	c.Admin.GatherBudget = perf.MatchBudget.Limit
 	return c
 }
 
@@ -110,6 +125,8 @@ func (c *Config) checkRanges() error {
 		return fmt.Errorf("it is %#o, and must be 0600 or 0660: whoever can connect controls the match", uint32(b.SocketMode))
 	case b.MaxBytes < leastBytes || b.MaxBytes > bridge.MostBytes:
 		return fmt.Errorf("it is %d, and must be from %d to %d", b.MaxBytes, leastBytes, bridge.MostBytes)
+	case c.Admin.GatherBudget < 0:
+		return errors.New("it cannot be negative")
 	case b.Timeout != 0 && b.Timeout < time.Second:
 		return fmt.Errorf("it is %v, and must be at least 1s, or 0s for never", b.Timeout)
 	}
