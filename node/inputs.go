@@ -50,6 +50,17 @@ type inputs struct {
 	missing       int
 }
 
+// newInputs makes room for a window of inputs of about the size of the first.
+func newInputs(first uint64, size int) *inputs {
+	size = min(2*size+16, 256)
+	b, room := &inputs{first: first}, make([]byte, (wire.InputWindow+1)*size)
+	for i := range b.window {
+		b.window[i].Message, room = room[:0:size], room[size:]
+	}
+	b.last.Message = room[:0]
+	return b
+}
+
 // buffer keeps those of a run of inputs that are still to come.
 func (n *Node) buffer(l *link, data []byte) {
 	if n.hooks.input == nil {
@@ -68,7 +79,7 @@ func (n *Node) buffer(l *link, data []byte) {
 			continue
 		}
 		if l.inputs == nil {
-			l.inputs, n.steering = &inputs{first: tick}, append(n.steering, l)
+			l.inputs, n.steering = newInputs(tick, len(in.Message)), append(n.steering, l)
 		}
 		if b, at := l.inputs, tick%wire.InputWindow; b.ticks[at] != tick {
 			b.ticks[at], b.first, b.newest = tick, min(b.first, tick), max(b.newest, tick)
