@@ -164,9 +164,9 @@ func (g *Grid) pageWithRoom(c cell) uint32 {
 	minX, maxX := l.edges(c.x)
 	minY, maxY := l.edges(c.y)
 	g.bounds[number] = bounds{minX, minY, maxX, maxY, l.resting, false}
-	d.pages[number].cell, d.pages[number].next = c, d.buckets[c.bucket()]
+	d.pages[number].cell, d.pages[number].next, d.pages[number].openedAt = c, d.buckets[c.bucket()], d.tick
 	d.buckets[c.bucket()] = number + 1
-	d.opened = append(d.opened, opening{c, d.tick})
+	d.opened = append(d.opened, opening{c, number, d.tick})
 	return number
 }
 

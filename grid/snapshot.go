@@ -39,8 +39,9 @@ type Snapshot struct {
 
 type page struct {
 	cell
-	next    uint32 // in its bucket, plus one
-	objects [asm.PageSize]uint32
+	next     uint32 // in its bucket, plus one
+	openedAt uint64
+	objects  [asm.PageSize]uint32
 }
 
 // layer is the objects whose cull distances have the same power of two, and that move or rest.
@@ -58,6 +59,7 @@ type cell struct {
 
 type opening struct {
 	cell
+	page uint32
 	tick uint64
 }
 

@@ -1,13 +1,11 @@
 package grid
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
-	"github.com/repnode/repnode/pool"
 )
 
 // Watcher follows one view through a grid's snapshots. It belongs to one goroutine, and its zero
@@ -17,7 +15,7 @@ type Watcher struct {
 	seen      uint64  // the tick of the last look
 	travelled float64 // by the eye, in all; what is known to hold is so until this reaches a mark
 	areasTill float64
-	moving    []asm.Watch // sorted by page, as resting is
+	moving    []asm.Watch
 	resting   []asm.Watch
 	rests     []rest    // for each of resting
 	tills     []float32 // for each too: nothing happens in it before the eye has travelled this far
@@ -34,32 +32,21 @@ type rest struct {
 
 var unknown = rest{allFree, allFree}
 
-// area is the cells of one layer that the eye can reach.
-type area struct {
-	minX, minY, maxX, maxY int32
-}
-
-var nowhere = area{minX: 1}
-
-func (a area) has(c cell) bool {
-	return a.minX <= c.x && c.x <= a.maxX && a.minY <= c.y && c.y <= a.maxY
-}
-
 // Finds collects what watchers find. It is scratch space for one goroutine.
 type Finds struct {
 	// Objects has each object whose cull distance times the eye's Inner was entered, or times its
 	// Outer was left, and some more; an object may be there twice. A caller can add its own.
 	Objects []uint32
 
-	entries         []int32 // where Objects still has an entry's number in place of its object
-	moving, resting []asm.Watch
-	due             []int32
+	entries []int32 // where Objects still has an entry's number in place of its object
+	areas   []area
+	due     []int32
 }
 
 // NewFinds returns a Finds with room for what a tick usually brings.
 func NewFinds() Finds {
 	const room = 1024
-	return Finds{make([]uint32, 0, room), make([]int32, 0, room), make([]asm.Watch, 0, room), make([]asm.Watch, 0, room), make([]int32, 0, room)}
+	return Finds{make([]uint32, 0, room), make([]int32, 0, room), make([]area, 0, 16), make([]int32, 0, room)}
 }
 
 func (f *Finds) add(page, entries uint32) {
@@ -84,7 +71,7 @@ func (w *Watcher) Look(s *Snapshot, at Point, inner, outer float32, found *Finds
 	if inner != e.Inner || outer != e.Outer || w.travelled > maxTravel {
 		e.Inner, e.Outer, w.travelled, w.areasTill, w.doubts = inner, outer, 0, 0, true
 	}
-	if (w.travelled >= w.areasTill || s.layersAt > w.seen) && w.areasChanged(s) || w.gainedPages(s) {
+	if w.travelled >= w.areasTill || s.layersAt > w.seen || w.gainedPages(s) {
 		w.rewatch(s, found)
 	}
 	if asm.Scan(s.spheres, w.moving, &w.eye) {
@@ -158,7 +145,7 @@ func (w *Watcher) findChanges(s *Snapshot) {
 	if !w.doubts && w.seen+1 == s.tick && 4*len(s.stirred) < len(w.resting) {
 		for _, page := range s.stirred {
 			if c := s.pages[page].cell; w.areas[c.layer].has(c) {
-				i, _ := slices.BinarySearchFunc(w.resting, asm.Watch{Page: page}, byPage)
+				i := slices.IndexFunc(w.resting, func(watch asm.Watch) bool { return watch.Page == page })
 				w.rests[i], w.tills[i] = unknown, -1
 			}
 		}
@@ -172,93 +159,12 @@ func (w *Watcher) findChanges(s *Snapshot) {
 	w.doubts = false
 }
 
-func byPage(a, b asm.Watch) int { return cmp.Compare(a.Page, b.Page) }
-
-// areasChanged works out again which cells the eye reaches, and how far it can go before they change.
-func (w *Watcher) areasChanged(s *Snapshot) (changed bool) {
-	x, y := ground(Point{w.eye.X, w.eye.Y, w.eye.Z}, s.yUp)
-	slack := math.Inf(1)
-	for i := range s.layers {
-		l, a := &s.layers[i], nowhere
-		if l.pages > 0 {
-			reach := float64(l.reach*w.eye.Outer) * (1 + rounding)
-			edge := func(at float64) int32 {
-				into := at - math.Floor(at/l.side)*l.side
-				slack = min(slack, into, l.side-into)
-				return l.cellOf(at)
-			}
-			a = area{edge(float64(x) - reach), edge(float64(y) - reach), edge(float64(x) + reach), edge(float64(y) + reach)}
-		}
-		if i == len(w.areas) {
-			w.areas = append(w.areas, nowhere)
-		}
-		changed = changed || a != w.areas[i]
-		w.areas[i] = a
-	}
-	w.areasTill = w.travelled + slack
-	return changed
-}
-
-func (w *Watcher) gainedPages(s *Snapshot) bool {
-	for _, o := range s.opened {
-		if o.tick > w.seen && w.areas[o.layer].has(o.cell) {
-			return true
-		}
-	}
-	return false
-}
-
-// rewatch lists the pages in the areas, and keeps what it knew of those that it had.
-func (w *Watcher) rewatch(s *Snapshot, found *Finds) {
-	found.moving, found.resting = found.moving[:0], found.resting[:0]
-	for i, a := range w.areas {
-		if s.layers[i].resting {
-			found.resting = s.appendPages(found.resting, int32(i), a)
-		} else {
-			found.moving = s.appendPages(found.moving, int32(i), a)
-		}
-	}
-	w.moving = carryOver(w.moving, found.moving, found)
-	w.resting = carryOver(w.resting, found.resting, found)
-	w.rests, w.doubts = pool.Resize(w.rests, cap(w.resting))[:len(w.resting)], true
-	w.tills = pool.Resize(w.tills, cap(w.resting)+64)[:len(w.resting)]
-}
-
-func (s *Snapshot) appendPages(watches []asm.Watch, layer int32, a area) []asm.Watch {
-	// The cells of a vast area share buckets, and each bucket is walked once.
-	for x := a.minX; x <= min(a.maxX, a.minX+bucketsPerSide-1); x++ {
-		for y := a.minY; y <= min(a.maxY, a.minY+bucketsPerSide-1); y++ {
-			for link := s.buckets[cell{layer, x, y}.bucket()]; link != 0; link = s.pages[link-1].next {
-				if c := s.pages[link-1].cell; c.layer == layer && a.has(c) {
-					watches = append(watches, asm.Watch{Page: link - 1})
-				}
-			}
-		}
-	}
-	return watches
-}
-
-// carryOver returns next in old's memory, with the masks of the pages that are in both.
-func carryOver(old, next []asm.Watch, found *Finds) []asm.Watch {
-	slices.SortFunc(next, byPage)
-	i := 0
-	for _, watch := range old {
-		for i < len(next) && next[i].Page < watch.Page {
-			i++
-		}
-		if i < len(next) && next[i].Page == watch.Page {
-			next[i] = watch
-		} else {
+// Stop ends the view, and adds all that it held to found.
+func (w *Watcher) Stop(found *Finds) {
+	for _, watches := range [...][]asm.Watch{w.moving, w.resting} {
+		for _, watch := range watches {
 			found.add(watch.Page, watch.Outer)
 		}
 	}
-	if len(next) > cap(old) { // with room to spare, so that a steady state allocates nothing
-		old = make([]asm.Watch, 0, 16+2*len(next))
-	}
-	return append(old[:0], next...)
-}
-
-// Stop ends the view, and adds all that it held to found.
-func (w *Watcher) Stop(found *Finds) {
-	*w = Watcher{moving: carryOver(w.moving, nil, found), resting: carryOver(w.resting, nil, found)}
+	*w = Watcher{}
 }
