@@ -59,7 +59,7 @@ func newRun(p plan, pipes io.ReadWriter) (*run, error) {
 	r.setup = bots.Setup{Spec: p.Spec, Loss: p.loss, LongestDelay: p.longest}
 	config, reach := nodeConfig(p), embed
 	if p.bridge {
-		b := bridge.New(bridge.Config{Node: config, MaxBytes: bridge.MostBytes})
+		b := bridge.New(bridge.Config{Node: config, MaxBytes: bridge.MostBytes, Timeout: time.Minute})
 		config, reach = b.NodeConfig(), through(b)
 	}
 	if p.transport == onUDP {

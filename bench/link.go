@@ -38,15 +38,15 @@ type link struct {
 	written chan error
 }
 
-// timedConn adds up the node's time. Its writes are counted here since the bridge has a goroutine for them.
+// timedConn adds up the node's time. The bridge calls Write on another goroutine, so that is counted here.
 type timedConn struct {
-	net.Conn
+	*net.UnixConn
 	spent atomic.Int64
 }
 
 func (c *timedConn) Write(data []byte) (int, error) {
 	defer c.since(perf.Now())
-	return c.Conn.Write(data)
+	return c.UnixConn.Write(data)
 }
 
 func (c *timedConn) since(start time.Duration) { c.spent.Add(int64(perf.Now() - start)) }
@@ -73,7 +73,7 @@ func connect(b *bridge.Bridge, n *node.Node, hello *pb.Hello) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{bridge: b, game: near, far: &timedConn{Conn: far}, in: bufio.NewReader(near), written: make(chan error, 1)}
+	l := &link{bridge: b, game: near, far: &timedConn{UnixConn: far.(*net.UnixConn)}, in: bufio.NewReader(near), written: make(chan error, 1)}
 	if err := l.write(&pb.FromGame{Body: &pb.FromGame_Hello{Hello: hello}}); err != nil {
 		return nil, err
 	}

@@ -110,7 +110,7 @@ func (a *author) change() string {
 
 // commit returns a message's bytes, which now and then are damaged.
 func (a *author) commit(r *rig) []byte {
-	a.live = slices.Sorted(maps.Keys(r.bridge.objects.byID))
+	a.live = slices.Sorted(maps.Values(r.bridge.objects.byHandle))
 	c := &pb.Commit{Tick: mostly(a, r.last.Tick, r.last.Tick-1, r.last.Tick+1)}
 	for range 1 + a.IntN(5) {
 		c.Changes = append(c.Changes, r.changes(a.change())...)

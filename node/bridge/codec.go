@@ -164,7 +164,7 @@ func (handles) check(c *pb.Column, n int, known *objects) (int, error) {
 	if row, err := uints.count(c, n, 1); err != nil {
 		return row, err
 	}
-	if row := slices.IndexFunc(c.Uints, func(id uint32) bool { return id != 0 && known.byID[id] == nil }); row >= 0 {
+	if row := slices.IndexFunc(c.Uints, func(id uint32) bool { return id != 0 && known.get(id) == nil }); row >= 0 {
 		return row, refusef("it names object %d, which is not in the world; 0 names none", c.Uints[row])
 	}
 	return 0, nil

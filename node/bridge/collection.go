@@ -11,15 +11,16 @@ import (
 // collection is a list or a map. The elements of all rows are rows of a shape of their own; a map's are
 // package schema's entries.
 type collection struct {
-	typ  reflect.Type
-	elem *shape
+	typ   reflect.Type
+	elem  *shape
+	slice reflect.Type // of elements
 }
 
 const keyField, valueField = 1, 2 // of an entry
 
 func newCollection(s schema.Slot) collection {
 	elem := newShape(s.ElemType, s.Elements)
-	return collection{s.Type, elem.only(func(f *field) bool { return s.Kind == schema.List || f.Name != "Used" })}
+	return collection{s.Type, elem.only(func(f *field) bool { return s.Kind == schema.List || f.Name != "Used" }), reflect.SliceOf(s.ElemType)}
 }
 
 func (l collection) in(row unsafe.Pointer, offset uintptr) reflect.Value {
@@ -27,7 +28,7 @@ func (l collection) in(row unsafe.Pointer, offset uintptr) reflect.Value {
 }
 
 func (l collection) newElements(n int) reflect.Value {
-	return reflect.MakeSlice(reflect.SliceOf(l.elem.typ), n, n)
+	return reflect.MakeSlice(l.slice, n, n)
 }
 
 // check wants every field of the elements, so that no length can claim memory that the message did not pay for.

@@ -20,7 +20,7 @@ type transaction struct {
 	writes []write
 	echoes []echo
 	edited []*object
-	rows   rows // their values
+	rows   rows // of all updates
 	called bool // the rehearsal was
 }
 

@@ -30,7 +30,8 @@ const (
 )
 
 // Conn is a connection from a game that has said Hello. One goroutine reads it, and any may send. A
-// goroutine of its own writes, so that a game may write a large commit before it reads large events.
+// goroutine of its own writes what the socket has no room for, so that a game may write a large commit
+// before it reads large events.
 type Conn struct {
 	socket  net.Conn
 	in      *bufio.Reader
@@ -46,6 +47,8 @@ type Conn struct {
 	mutex   sync.Mutex
 	changed sync.Cond
 	queued  []byte
+	direct  direct
+	writing bool  // the writer has taken some
 	err     error // of writing
 	closing bool
 }
@@ -55,6 +58,7 @@ type Conn struct {
 func Greet(socket net.Conn, key string) (*Conn, error) {
 	c := &Conn{socket: socket, in: bufio.NewReaderSize(socket, readBytes), release: func() {}, written: make(chan struct{})}
 	c.changed.L = &c.mutex
+	c.direct.init(socket)
 	go c.write()
 	if err := c.greet(key); err != nil {
 		c.turnAway(err)
@@ -164,11 +168,17 @@ func (c *Conn) queue(m *pb.FromNode) error {
 		return cmp.Or(c.err, net.ErrClosed)
 	}
 	queued, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(protowire.AppendVarint(c.queued, uint64(proto.Size(m))), m)
-	if err == nil {
-		c.queued = queued
+	if err != nil {
+		return err
+	}
+	// Waking the writer costs more than writing, and a socket mostly has room.
+	if len(c.queued) == 0 && !c.writing {
+		queued = queued[:copy(queued, queued[c.direct.write(queued):])]
+	}
+	if c.queued = queued; len(queued) > 0 {
 		c.changed.Broadcast()
 	}
-	return err
+	return nil
 }
 
 // hangUp sends a last message and has the socket closed. Only the first call counts, and the reader must
@@ -218,13 +228,13 @@ func (c *Conn) write() {
 func (c *Conn) take(spare []byte) (data []byte, closing bool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	for len(c.queued) == 0 && !c.closing {
+	for c.writing = false; len(c.queued) == 0 && !c.closing; {
 		c.changed.Wait()
 	}
 	if cap(spare) > 2*maxUnread {
 		spare = nil
 	}
-	data, c.queued = c.queued, spare[:0]
+	data, c.queued, c.writing = c.queued, spare[:0], true
 	c.changed.Broadcast()
 	return data, c.closing
 }

@@ -17,6 +17,7 @@ type class struct {
 	*shape
 	core      core.Untyped
 	predicted bool
+	rests     bool // an object of it may be polled only after an Edit
 }
 
 // message is a type of message that the game sends.
@@ -78,7 +79,7 @@ func (b *Bridge) declareClass(c *pb.Class) error {
 		Route: route, Cull: c.Cull, OwnerOnly: c.OwnerOnly, Push: c.Push, PollRate: c.PollRate, Dormant: c.Dormant,
 		Priority: priority, PerTick: int(c.PerTick), Predicted: c.Predicted, Rewind: time.Duration(c.RewindMs) * time.Millisecond,
 	})
-	b.classes[c.Name] = &class{s, registered, c.Predicted}
+	b.classes[c.Name] = &class{s, registered, c.Predicted, c.Push || c.Dormant}
 	return err
 }
 

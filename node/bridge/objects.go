@@ -45,52 +45,36 @@ func (t *transaction) update(u *pb.Update) error {
 		}
 		return nil
 	}
-	from := len(t.rows)
-	c, err := t.gather(u.Objects)
+	to := extend(&t.rows, len(u.Objects))
+	c, err := t.objects.values(u.Objects, to)
 	if err != nil {
 		return err
 	}
 	if err := t.checkColumns(c, u.Columns, u.Objects); err != nil {
 		return err
 	}
+	for i := 0; c.rests && i < len(u.Objects); i++ {
+		t.edited = append(t.edited, t.objects.get(u.Objects[i]))
+	}
 	if c.predicted {
-		t.echo(c, u.Objects, u.Columns, t.rows[from:])
+		t.echo(c, u.Objects, u.Columns, to)
 	}
 	resized := false
 	for _, column := range u.Columns {
 		f := c.byName[column.Field]
 		if f.isFlat() {
-			t.writes = append(t.writes, write{f, column, t.rows[from:]})
+			t.writes = append(t.writes, write{f, column, to})
 		} else {
-			t.overwrite(f, column, t.rows[from:])
+			t.overwrite(f, column, to)
 			resized = resized || f.IsPart()
 		}
 	}
 	for i := 0; resized && i < len(u.Objects); i++ {
-		if err := c.checkSize(t.rows[from+i]); err != nil {
+		if err := c.checkSize(to[i]); err != nil {
 			return refuse(err).of(u.Objects[i])
 		}
 	}
 	return nil
-}
-
-// gather adds objects to those that are edited, and returns the class that they must share.
-func (t *transaction) gather(ids []uint32) (c *class, err error) {
-	for _, id := range ids {
-		o, err := t.objects.find(id)
-		switch {
-		case err != nil:
-			return nil, err
-		case o.value == nil:
-			return nil, refusef("it is detached").of(id)
-		case c == nil:
-			c = o.class
-		case o.class != c:
-			return nil, o.notOf(c)
-		}
-		t.edited, t.rows = append(t.edited, o), append(t.rows, o.value)
-	}
-	return c, nil
 }
 
 // overwrite writes a column now, with an undo. Collections are replaced rather than changed, so the old
@@ -151,12 +135,13 @@ func (t *transaction) spawnOne(o *object, s *pb.Spawn, i int) (err error) {
 	switch {
 	case o.id == 0:
 		return refusef("an object's id cannot be 0")
-	case t.objects.byID[o.id] != nil:
+	case t.objects.get(o.id) != nil:
 		return refusef("it is in the world already")
 	case len(s.Roots) > 0:
-		if root = t.objects.byID[s.Roots[i]]; root == nil {
+		if root = t.objects.get(s.Roots[i]); root == nil {
 			return refusef("its root, object %d, is not in the world", s.Roots[i])
 		}
+		o.class.rests = true // whenever its root does
 	}
 	if len(s.StaticIds) > 0 {
 		static = &s.StaticIds[i]
@@ -165,7 +150,7 @@ func (t *transaction) spawnOne(o *object, s *pb.Spawn, i int) (err error) {
 	if o.handle, err = t.rehearsal.Spawn(o.id, o.class.core, value, rehearsal.handle(root), static); err != nil {
 		return err
 	}
-	t.objects.add(o)
+	t.objects.put(o)
 	t.undo = append(t.undo, func() { t.objects.remove(o) })
 	t.steps = append(t.steps, func(s stage) (err error) {
 		o.handle, err = o.class.core.Spawn(value, s.handle(root), static)
@@ -186,9 +171,9 @@ func (t *transaction) end(e *pb.End) error {
 	return t.each(e.Objects, func(o *object) error {
 		err := t.play(func(s stage) error { return end(s.World, s.handle(o)) })
 		for id := range t.rehearsal.Ended() {
-			ended := t.objects.byID[id]
+			ended := t.objects.get(id)
 			t.objects.remove(ended)
-			t.undo = append(t.undo, func() { t.objects.add(ended) })
+			t.undo = append(t.undo, func() { t.objects.put(ended) })
 		}
 		return err
 	})
@@ -196,7 +181,12 @@ func (t *transaction) end(e *pb.End) error {
 
 func (t *transaction) setValue(o *object, value unsafe.Pointer) {
 	old := o.value
-	o.value, t.undo = value, append(t.undo, func() { o.value = old })
+	set := func(value unsafe.Pointer) {
+		o.value = value
+		t.objects.put(o)
+	}
+	t.undo = append(t.undo, func() { set(old) })
+	set(value)
 }
 
 func (t *transaction) detach(id uint32) error {

@@ -50,6 +50,7 @@ func (t *transaction) setObject(m *pb.SetObject) error {
 		if err := cmp.Or(ownerErr, audienceErr, routeErr); err != nil {
 			return err
 		}
+		o.class.rests = o.class.rests || m.GetDormant()
 		return t.play(func(s stage) error {
 			h := s.handle(o)
 			err := cmp.Or(
