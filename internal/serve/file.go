@@ -65,6 +65,9 @@ func (d document) syntaxError(data []byte, err *toml.DecodeError) error {
 		if key, _, ok := bytes.Cut(lines[line-1], []byte("=")); ok {
 			problem = printable(string(bytes.TrimSpace(key))) + ": " + problem
 		}
+		if bytes.ContainsRune(lines[line-1], '\u00a0') {
+			problem += " (the line has a no-break space, as text from a web page can)"
+		}
 		if bytes.ContainsRune(lines[line-1], '\\') {
 			problem += ` (put a Windows path in single quotes, as in 'C:\keys')`
 		}

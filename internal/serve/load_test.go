@@ -71,6 +71,7 @@ func TestErrorsNameTheKeyAndItsLine(t *testing.T) {
 		"[bridge]\nkey = 12345":                 "node.toml:2: bridge.key: it must be a string",
 		"match = 'a'\nmatch = 'b'":              "node.toml:2: match: ",
 		"\nkeys = \"C:\\Users\\ada\"":           "put a Windows path in single quotes",
+		"match =\u00a0'a'":                      "no-break space",
 		"[bridge\n":                             "node.toml:1: ",
 		strings.Repeat("#", maxFileBytes) + "#": "node.toml is over the limit",
 	} {

@@ -45,7 +45,7 @@ func (g game) ask(t *testing.T, m *pb.FromGame) *pb.FromNode {
 	return g.read(t)
 }
 
-func hello(t *testing.T, classes ...*pb.Class) (g game, answer *pb.FromNode) {
+func dial(t *testing.T) (g game) {
 	require.Eventually(t, func() bool {
 		g.Conn, _ = net.Dial("unix", "repnode.sock")
 		return g.Conn != nil
@@ -53,6 +53,11 @@ func hello(t *testing.T, classes ...*pb.Class) (g game, answer *pb.FromNode) {
 	t.Cleanup(func() { _ = g.Close() })
 	require.NoError(t, g.SetDeadline(time.Now().Add(time.Minute)))
 	g.in = bufio.NewReader(g)
+	return g
+}
+
+func hello(t *testing.T, classes ...*pb.Class) (game, *pb.FromNode) {
+	g := dial(t)
 	return g, g.ask(t, &pb.FromGame{Body: &pb.FromGame_Hello{Hello: &pb.Hello{Version: pb.Version, Classes: classes}}})
 }
 

@@ -63,8 +63,14 @@ func (t *transaction) rehearsing() stage {
 	return stage{t.rehearsal.World, t.rehearsal}
 }
 
+// maxSteps bounds the memory of a commit that names the same objects over and over.
+const maxSteps = 4 * node.MostObjects
+
 // play rehearses a step, and keeps it for the world.
 func (t *transaction) play(step func(stage) error) error {
+	if len(t.steps) >= maxSteps {
+		return refusef("the commit makes more than %d calls", maxSteps)
+	}
 	t.steps = append(t.steps, step)
 	return step(t.rehearsing())
 }

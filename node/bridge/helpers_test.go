@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"log/slog"
 	"net"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -119,8 +120,16 @@ func (e *end) read() *pb.FromNode {
 	return m
 }
 
+// socketPath is shorter than a TempDir, which can be too long for a socket.
+func socketPath(t testing.TB) string {
+	dir, err := os.MkdirTemp("", "")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
+	return filepath.Join(dir, "s")
+}
+
 func listenUnix(t testing.TB) *Listener {
-	l, err := ListenUnix(filepath.Join(t.TempDir(), "s"), 0o600, "", quiet)
+	l, err := ListenUnix(socketPath(t), 0o600, "", quiet)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, l.Close()) })
 	return l

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -165,7 +165,7 @@ func TestOneGameAtATime(t *testing.T) {
 }
 
 func TestTheUnixSocket(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "s")
+	path := socketPath(t)
 	other, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
 	require.NoError(t, err)
 	_, err = ListenUnix(path, 0o600, "", quiet)
@@ -187,6 +187,11 @@ func TestTheUnixSocket(t *testing.T) {
 	_, err = ListenUnix(path, 0o600, "", quiet)
 	require.ErrorContains(t, err, "is not a socket")
 	assert.FileExists(t, path)
+
+	for path, want := range map[string]string{path + strings.Repeat("s", 100): "can have", "@abstract": "no permissions"} {
+		_, err = ListenUnix(path, 0o600, "", quiet)
+		assert.ErrorContains(t, err, want)
+	}
 }
 
 func TestTCPNeedsTLSAndTheKey(t *testing.T) {

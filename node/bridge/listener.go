@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -41,6 +42,12 @@ var ErrWeakKey = fmt.Errorf("TCP needs a key of at least %d bytes, such as opens
 // ListenUnix listens on a Unix socket with these permissions. It takes the place of a socket file that
 // nothing listens on, and of no other file. The key may be empty.
 func ListenUnix(path string, mode fs.FileMode, key string, log *slog.Logger) (_ *Listener, err error) {
+	switch most := len(syscall.RawSockaddrUnix{}.Path) - 1; {
+	case len(path) > most:
+		return nil, fmt.Errorf("%s has %d bytes, and a socket's path can have %d", path, len(path), most)
+	case strings.HasPrefix(path, "@"):
+		return nil, fmt.Errorf("%s would be an abstract socket, which has no permissions", path)
+	}
 	// Without the lock, two nodes could both find a socket stale, and the second remove the first's.
 	lock := flock.New(path + ".lock")
 	if locked, err := lock.TryLock(); err != nil || !locked {
