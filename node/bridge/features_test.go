@@ -105,9 +105,11 @@ func TestEveryTypeCrossesBothWays(t *testing.T) {
 	for _, got := range all.All() {
 		assert.Equal(t, want, *got)
 	}
-	require.NoError(t, client.Send(ada.Client.Client, want))
-	r.settle()
-	requireProto(t, `player: 1 message { type: "Everything" `+everythingColumns+`}`, r.next())
+	for range 2 { // the second in the memory of the first
+		require.NoError(t, client.Send(ada.Client.Client, want))
+		r.settle()
+		requireProto(t, `player: 1 message { type: "Everything" `+everythingColumns+`}`, r.next())
+	}
 }
 
 func TestObjectsEndInEachWay(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 type news struct {
 	events   pb.Events
 	inputs   pb.Inputs
+	stocks   []*recycled[received]
 	body     pb.FromNode_Events
 	envelope pb.FromNode
 	muted    bool // the game has gone
@@ -73,11 +74,27 @@ func (b *Bridge) levelNoter(level string) func(*node.Player) bool {
 	}
 }
 
+// received is the event of a client's message, which serves again for another of its type.
+type received struct {
+	event   pb.Event
+	what    pb.Event_Message
+	message pb.Received
+}
+
 func (b *Bridge) messageNoter(s *shape, value reflect.Value) func(*node.Player, core.Handle) {
-	row := rows{value.UnsafePointer()}
+	row, stock := rows{value.UnsafePointer()}, new(recycled[received])
+	b.news.stocks = append(b.news.stocks, stock)
 	return func(from *node.Player, on core.Handle) {
-		m := &pb.Received{Type: s.name(), Object: b.objects.id(on), Columns: s.read(s.columns(), row, &b.objects)}
-		b.note(from, &pb.Event{What: &pb.Event_Message{Message: m}})
+		if b.news.muted {
+			return
+		}
+		r := stock.next()
+		if r.event.What == nil {
+			r.event.What, r.what.Message, r.message.Type, r.message.Columns = &r.what, &r.message, s.name(), s.columns()
+		}
+		r.message.Object = b.objects.id(on)
+		s.read(r.message.Columns, row, &b.objects)
+		b.note(from, &r.event)
 	}
 }
 
@@ -125,13 +142,20 @@ func (b *Bridge) begin(id uint32) error {
 	n := &b.news
 	n.events.Tick, n.body.Events, n.envelope.Id, n.envelope.Body = b.begun, &n.events, id, &n.body
 	err := b.answer(&n.envelope)
+	n.forget()
+	return err
+}
 
+func (n *news) forget() {
+	for _, e := range n.events.Events {
+		empty(e.GetMessage().GetColumns())
+	}
+	for _, stock := range n.stocks {
+		stock.reset()
+	}
 	clear(n.events.Events)
 	n.events.Events, n.events.Inputs, n.events.Quantised = n.events.Events[:0], nil, nil
 	in := &n.inputs
 	in.Players, in.Missing, in.Seen, in.Buffered = in.Players[:0], in.Missing[:0], in.Seen[:0], in.Buffered[:0]
-	for _, c := range in.Columns {
-		empty(c)
-	}
-	return err
+	empty(in.Columns)
 }

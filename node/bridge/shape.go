@@ -131,10 +131,12 @@ func (s *shape) read(columns []*pb.Column, from rows, known *objects) []*pb.Colu
 	return columns
 }
 
-// empty takes all values out of a column, and keeps its memory.
-func empty(c *pb.Column) {
-	c.Floats, c.Doubles, c.Ints, c.Uints, c.Longs = c.Floats[:0], c.Doubles[:0], c.Ints[:0], c.Uints[:0], c.Longs[:0]
-	c.Ulongs, c.Bools, c.Strings, c.Blobs, c.Lengths, c.Elements = c.Ulongs[:0], c.Bools[:0], nil, nil, c.Lengths[:0], nil
+// empty takes all values out of columns, and keeps the memory of those of fixed size.
+func empty(columns []*pb.Column) {
+	for _, c := range columns {
+		c.Floats, c.Doubles, c.Ints, c.Uints, c.Longs = c.Floats[:0], c.Doubles[:0], c.Ints[:0], c.Uints[:0], c.Longs[:0]
+		c.Ulongs, c.Bools, c.Strings, c.Blobs, c.Lengths, c.Elements = c.Ulongs[:0], c.Bools[:0], nil, nil, c.Lengths[:0], nil
+	}
 }
 
 // values returns how many a column has, in all its lists.
