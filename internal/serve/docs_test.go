@@ -36,9 +36,10 @@ func TestTheManual(t *testing.T) {
 		}
 		assert.Nil(t, answer.GetRefusal())
 	}
-	require.NoError(t, g.Close())
 	stop()
-	<-result
+	require.NotNil(t, g.read(t).GetGoodbye())
+	require.NoError(t, g.Close())
+	require.NoError(t, <-result)
 
 	for _, block := range blocks("toml") {
 		_, err := load(t, string(block[1]))

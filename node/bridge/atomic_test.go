@@ -147,7 +147,7 @@ func (w witnessed) try(data []byte) *pb.Refusal {
 func (w witnessed) evidence() []string {
 	lines := []string{fmt.Sprint(w.World().Tick(), w.World().Len(), w.TickRate(), w.events)}
 	for i, p := range w.players {
-		lines = append(lines, fmt.Sprint(i, p.Err(), p.Offered, p.Stats(), p.heard, p.gone, p.notes.Len()))
+		lines = append(lines, fmt.Sprint(i, p.Err(), p.Offered, p.Stats(), p.heard, fmt.Sprintf("%d", p.gone), p.notes.Len()))
 		for h, u := range p.units.All() {
 			info, _ := p.Info(h)
 			lines = append(lines, fmt.Sprint(i, h, *u, info))

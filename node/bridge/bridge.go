@@ -71,7 +71,6 @@ func New(config Config) *Bridge {
 	config.MaxBytes = cmp.Or(config.MaxBytes, DefaultMaxBytes)
 	b := &Bridge{config: config, classes: map[string]*class{}, messages: map[string]*message{}}
 	b.browserQuery = func() string { return "" }
-	b.door.init()
 	b.objects.init()
 	b.tx.Bridge, b.players.present = b, map[uint32]*node.Player{}
 	return b

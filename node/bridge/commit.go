@@ -175,7 +175,9 @@ func (t *transaction) perform() error {
 	for _, o := range t.edited {
 		o.class.core.Edit(o.handle)
 	}
-	t.rehearsal.Settle()
+	if t.called {
+		t.rehearsal.Settle()
+	}
 	return nil
 }
 

@@ -20,15 +20,12 @@ var (
 // door asks the game whether players may join. The handshake's goroutine asks, one question at a time,
 // and the node's owner passes on the answers.
 type door struct {
-	mutex    sync.Mutex
-	game     *Conn // nil while none is attached
-	admits   bool
-	asked    uint32
-	awaited  bool // the last question has no answer yet
-	verdicts chan error
+	mutex   sync.Mutex
+	game    *Conn // nil while none is attached
+	admits  bool
+	asked   uint32
+	awaited chan error // takes the answer to the last question; nil once that has come
 }
-
-func (d *door) init() { d.verdicts = make(chan error, 1) }
 
 func (d *door) open(game *Conn, admits bool) {
 	d.mutex.Lock()
@@ -44,52 +41,49 @@ func (d *door) shut() {
 }
 
 func (d *door) decide(verdict error) {
-	if d.awaited {
-		d.awaited = false
-		d.verdicts <- verdict
+	if d.awaited != nil {
+		d.awaited <- verdict
+		d.awaited = nil
 	}
 }
 
 func (d *door) ask(claims node.Claims) error {
-	if asked, err := d.pose(claims); !asked {
+	awaited, err := d.pose(claims)
+	if awaited == nil {
 		return err
 	}
 	select {
-	case verdict := <-d.verdicts:
+	case verdict := <-awaited:
 		return verdict
 	case <-time.After(verdictTime):
 		return errNoReply
 	}
 }
 
-func (d *door) pose(claims node.Claims) (asked bool, err error) {
+func (d *door) pose(claims node.Claims) (awaited <-chan error, err error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	switch {
 	case d.game == nil:
-		return false, errNoGame
+		return nil, errNoGame
 	case !d.admits:
-		return false, nil
-	case d.awaited: // a stalled game holds up one handshake, not each in turn
-		return false, errNoReply
-	}
-	select {
-	case <-d.verdicts: // one that came too late
-	default:
+		return nil, nil
+	case d.awaited != nil: // a stalled game holds up one handshake, not each in turn
+		return nil, errNoReply
 	}
 	question := &pb.Admission{Number: d.asked + 1, Who: identity(claims.Player, claims.Game)}
 	if !d.game.offer(&pb.FromNode{Body: &pb.FromNode_Admission{Admission: question}}) {
-		return false, errNoReply
+		return nil, errNoReply
 	}
-	d.asked, d.awaited = question.Number, true
-	return true, nil
+	d.asked, d.awaited = question.Number, make(chan error, 1)
+	return d.awaited, nil
 }
 
 func (d *door) answer(v *pb.Verdict) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	switch {
-	case !d.awaited || v.Number != d.asked:
+	case d.awaited == nil || v.Number != d.asked:
 		return refusef("out of order: Admission %d does not await a Verdict", v.Number)
 	case v.Admit:
 		d.decide(nil)

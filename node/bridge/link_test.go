@@ -51,14 +51,7 @@ func served(t *testing.T, config Config, hello string) (game *end, result chan e
 	conn, err := l.Accept(t.Context())
 	require.NoError(t, err)
 	result = make(chan error, 1)
-	go func() {
-		defer close(result)
-		result <- b.Serve(t.Context(), n, conn)
-	}()
-	t.Cleanup(func() {
-		_ = game.Close()
-		<-result
-	})
+	go func() { result <- b.Serve(t.Context(), n, conn) }()
 	require.NotNil(t, game.read().GetWelcome())
 	return game, result
 }
