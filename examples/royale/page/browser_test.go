@@ -30,6 +30,7 @@ import (
 // island is a royale in which each bot is a squad. The player lands beside the first, as its guest.
 type island struct {
 	bots      []string
+	seed      uint64
 	round     time.Duration        // by default so long that the zone hurts nobody
 	endpoints func(*web.Endpoints) // changes what the page is told
 }
@@ -45,7 +46,9 @@ func must[T any](v T, err error) T {
 func (i island) open(t *testing.T) *chromium.Page {
 	quiet := slog.New(slog.DiscardHandler)
 	n := must(node.New(node.Config{Logger: quiet}))
-	must(server.New(n, server.Config{Actors: 200, SquadSize: 1, Round: cmp.Or(i.round, time.Hour), OnError: func(err error) { t.Error(err) }}))
+	must(server.New(n, server.Config{
+		SquadSize: 1, Round: cmp.Or(i.round, time.Hour), Seed: i.seed, OnError: func(err error) { t.Error(err) },
+	}))
 	browsers := must(web.Listen(n, web.Config{Logger: quiet}))
 	site := httptest.NewServer(page.Handler(func(name string) (string, error) {
 		e := browsers.Endpoints()
@@ -142,6 +145,17 @@ func TestAPlayerJoinsMovesAndSeesABotMove(t *testing.T) {
 	}
 }
 
+func TestAPlayerOpensADoorAndTakesWhatIsBehindIt(t *testing.T) {
+	p := island{seed: 176}.open(t) // which lands the player at a door
+	join(p, "ada", "")
+	p.Wait("royale.game.scene.nearDoor")
+	p.Screenshot("shut")
+	p.Hold("e")()
+	p.Wait("royale.game.scene.doors.some((door) => door.Open)")
+	p.Wait("+ammo.textContent + +armour.textContent > 20")
+	p.Screenshot("open")
+}
+
 func TestWebSocketStandsInForWebTransport(t *testing.T) {
 	silent := must(net.ListenPacket("udp", "127.0.0.1:0"))
 	defer silent.Close()
@@ -180,6 +194,7 @@ func TestNamesStayText(t *testing.T) {
 		p.WaitText(panel, other)
 	}
 	p.WaitText("#feed", "<") // whomever the zone takes first
+	p.Screenshot("feed")
 	assert.Zero(t, chromium.Eval[int](p, `document.querySelectorAll("body img, body script").length + (window.hit ?? 0)`))
 }
 

@@ -1,6 +1,6 @@
 // The keyboard and the mouse.
 
-import type { Command } from "./royale.js";
+import type { Command, Point } from "./royale.js";
 
 // By place rather than by letter, so that they suit any layout.
 const north = ["KeyW", "ArrowUp"];
@@ -10,8 +10,8 @@ const east = ["KeyD", "ArrowRight"];
 const fire = ["Mouse", "Space"];
 
 export class Controls {
-  /** Where the mouse points, from the middle of the window. */
-  yaw = 0;
+  /** Where the mouse is, in pixels from the middle of the window. */
+  pointer: Point = { x: 0, y: 0 };
   private readonly held = new Set<string>();
   /** Since the last command, so that a tap between two ticks counts. */
   private readonly pressed = new Set<string>();
@@ -29,11 +29,15 @@ export class Controls {
     on("pointerdown", ({ button }) => button === 0 && press("Mouse"));
     on("pointerup", () => this.held.delete("Mouse"));
     on("pointermove", ({ clientX, clientY }) => {
-      this.yaw = Math.atan2(clientY - innerHeight / 2, clientX - innerWidth / 2);
+      this.pointer = { x: clientX - innerWidth / 2, y: clientY - innerHeight / 2 };
     });
     // Either would take away the release of what is held.
     on("contextmenu", (event) => event.preventDefault());
     on("blur", () => this.held.clear());
+  }
+
+  get yaw(): number {
+    return Math.atan2(this.pointer.y, this.pointer.x);
   }
 
   /** Returns what the player does in this tick. */

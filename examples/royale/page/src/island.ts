@@ -41,8 +41,9 @@ export function drawScenery(pen: Pen, frame: Frame, rules: Rules): void {
     const end = Math.min(Math.ceil(to / cell) + 1, Math.floor(rules.IslandSize / cell));
     return Array.from({ length: Math.max(end - first, 0) }, (_, i) => first + i);
   };
-  for (const row of cells(frame.top, frame.bottom)) {
-    for (const column of cells(frame.left, frame.right)) drawPlants(pen, column, row, rules.Levels);
+  const [rows, columns] = [cells(frame.top, frame.bottom), cells(frame.left, frame.right)];
+  for (const plant of plants) {
+    for (const row of rows) for (const column of columns) scatter(pen, plant, column, row, rules.Levels);
   }
   for (const level of rules.Levels) if (shows(frame, level.Centre, 45)) drawVillage(pen, level);
 }
@@ -57,40 +58,65 @@ export function drawStorm(pen: Pen, frame: Frame, zone: Zone, edgeWidth: number)
   stroke(circle(pen, zone.Centre.x, zone.Centre.y, zone.Radius), colours.stormEdge, edgeWidth);
 }
 
-function drawPlants(pen: Pen, column: number, row: number, levels: Level[]): void {
-  // Seeded by the cell, so that each plant stays where it is.
-  let seed = Math.imul(column, 0x9e3779b1) ^ Math.imul(row + 1, 0x85ebca6b);
+interface Plant {
+  perCell: number;
+  /** That it keeps from roads and huts. */
+  room: number;
+  /** The size is near 1. */
+  draw(pen: Pen, size: number): void;
+}
+
+/** From the ground up. */
+const plants: Plant[] = [
+  { perCell: 0.9, room: 9, draw: drawPatch },
+  { perCell: 4, room: 1, draw: drawTuft },
+  { perCell: 0.7, room: 1, draw: drawFlowers },
+  { perCell: 0.15, room: 2, draw: drawStone },
+  { perCell: 0.4, room: 4, draw: drawBush },
+];
+
+function scatter(pen: Pen, { perCell, room, draw }: Plant, column: number, row: number, levels: Level[]): void {
+  // Seeded by the cell and the kind, so that each plant stays where it is.
+  let seed = Math.imul(column, 0x9e3779b1) ^ Math.imul(row + 1, 0x85ebca6b) ^ (perCell * 1e6);
   const random = () => {
     seed = Math.imul(seed ^ (seed >>> 15), 0x2c1b3c6d) + 1;
     return (seed >>> 8) / 2 ** 24;
   };
-  const plant = (count: number, room: number, draw: (size: number) => void) => {
-    for (let i = Math.floor(count + random()); i > 0; i--) {
-      const [spot, size] = [{ x: (column + random()) * cell, y: (row + random()) * cell }, 0.7 + 0.6 * random()];
-      if (isClear(spot, room, levels)) at(pen, spot, 0, () => draw(size));
-    }
-  };
-  plant(0.9, 9, (size) => {
-    pen.beginPath();
-    pen.ellipse(0, 0, 6.5 * size, 4 * size, 40 * size, 0, turn);
-    paint(pen, size > 1 ? "#ffffc008" : "#00301009");
-  });
-  plant(4, 1, (size) => stroke(line(pen, -0.45, -0.5 * size, 0, 0, 0, -0.8 * size, 0, 0, 0.45, -0.5), "#54903f", 0.15));
-  plant(0.7, 1, (size) => {
-    for (const x of [-0.6, 0, 0.7]) paint(circle(pen, x, 1.5 * x * x, 0.18), size > 1 ? "#f6f2dc" : "#f0b9d0");
-  });
-  plant(0.15, 2, (size) => {
-    pen.scale(size, size);
-    paint(line(pen, -1, 0.5, -0.8, -0.5, 0.2, -0.9, 1, -0.2, 0.8, 0.7, -1, 0.5), "#98a39f", "#6f7d78", 0.2);
-  });
-  plant(0.4, 4, (size) => {
-    pen.scale(size, size);
-    paint(circle(pen, 0.5, 0.6, 2.3), "#0020101f");
-    for (let i = 0; i < 6; i++)
-      paint(circle(pen, 1.2 * Math.cos(i + 9 * size), 1.2 * Math.sin(i + 9 * size), 1.1), "#3c7c42");
-    paint(circle(pen, -0.25, -0.3, 1.35), "#4a8e4b");
-    paint(circle(pen, -0.55, -0.65, 0.6), "#5a9f55");
-  });
+  for (let i = Math.floor(perCell + random()); i > 0; i--) {
+    const [spot, size] = [{ x: (column + random()) * cell, y: (row + random()) * cell }, 0.7 + 0.6 * random()];
+    if (!isClear(spot, room, levels)) continue;
+    at(pen, spot, 0, () => {
+      pen.scale(size, size);
+      draw(pen, size);
+    });
+  }
+}
+
+function drawPatch(pen: Pen, size: number): void {
+  pen.beginPath();
+  pen.ellipse(0, 0, 6.5, 4, 40 * size, 0, turn);
+  paint(pen, size > 1 ? "#ffffc008" : "#00301009");
+}
+
+function drawTuft(pen: Pen): void {
+  stroke(line(pen, -0.45, -0.5, 0, 0, 0, -0.8, 0, 0, 0.45, -0.5), "#54903f", 0.15);
+}
+
+function drawFlowers(pen: Pen, size: number): void {
+  for (const x of [-0.6, 0, 0.7]) paint(circle(pen, x, 1.5 * x * x, 0.18), size > 1 ? "#f6f2dc" : "#f0b9d0");
+}
+
+function drawStone(pen: Pen): void {
+  paint(line(pen, -1, 0.5, -0.8, -0.5, 0.2, -0.9, 1, -0.2, 0.8, 0.7, -1, 0.5), "#98a39f", "#6f7d78", 0.2);
+}
+
+function drawBush(pen: Pen, size: number): void {
+  paint(circle(pen, 0.5, 0.6, 2.3), "#0020101f");
+  for (let i = 0; i < 6; i++) {
+    paint(circle(pen, 1.2 * Math.cos(i + 9 * size), 1.2 * Math.sin(i + 9 * size), 1.1), "#3c7c42");
+  }
+  paint(circle(pen, -0.25, -0.3, 1.35), "#4a8e4b");
+  paint(circle(pen, -0.55, -0.65, 0.6), "#5a9f55");
 }
 
 function isClear(spot: Point, room: number, levels: Level[]): boolean {

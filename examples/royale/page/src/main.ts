@@ -45,11 +45,11 @@ function meter(client: Client<Royale>): (now: number) => number {
 
 /** Plays until the connection ends, and throws the reason. */
 async function play(client: Client<Royale>, signal: AbortSignal): Promise<never> {
-  const [hud, bytesPerSecond] = [new Hud(rules), meter(client)];
+  const [hud, controls, bytesPerSecond] = [new Hud(rules), new Controls(signal), meter(client)];
   client.on("Kill", (kill) => hud.tellKill(kill));
   client.on("RoundOver", (result) => hud.tellResult(result));
   addEventListener("pagehide", () => void client.close(), { signal });
-  game = new Game(client, new Controls(signal), rules);
+  game = new Game(client, controls, rules);
 
   for (let hudDue = 0; !client.reason; await new Promise(requestAnimationFrame)) {
     const now = performance.now();
@@ -58,7 +58,7 @@ async function play(client: Client<Royale>, signal: AbortSignal): Promise<never>
       hud.wait(client.resuming ? "Reconnecting…" : "Landing…");
       continue;
     }
-    const shown = drawView(view, scene, rules);
+    const shown = drawView(view, scene, controls.pointer, rules);
     if (now < hudDue) continue;
     hudDue = now + hudMillis;
     drawMinimap(element("minimap"), scene, shown, rules);

@@ -9,19 +9,25 @@ import { drawCreature, drawDoor, drawEffect, drawFighter, drawLoot, drawTag } fr
 
 /** Whatever its shape, a window shows as much ground as a square of this side. */
 const span = 80;
+/** The view follows the mouse by this share, which brings all of a shot's range into sight. */
+const lean = 0.4;
+
+const pixelsPerMetre = (canvas: HTMLCanvasElement) => Math.sqrt(canvas.clientWidth * canvas.clientHeight) / span;
 
 /** Draws the island with nobody on it. */
 export function drawGround(canvas: HTMLCanvasElement, centre: Point, rules: Rules): [Pen, Frame] {
-  const [pen, frame] = look(canvas, centre, Math.sqrt(canvas.clientWidth * canvas.clientHeight) / span);
+  const [pen, frame] = look(canvas, centre, pixelsPerMetre(canvas));
   drawLand(pen, frame, rules);
   drawScenery(pen, frame, rules);
   return [pen, frame];
 }
 
-/** Draws the scene with the player in the middle, and returns how much of it that shows. */
-export function drawView(canvas: HTMLCanvasElement, scene: Scene, rules: Rules): Frame {
+/** Draws the scene around the player, and returns how much of it that shows. */
+export function drawView(canvas: HTMLCanvasElement, scene: Scene, pointer: Point, rules: Rules): Frame {
   const { self, now, zone } = scene;
-  const [pen, frame] = drawGround(canvas, self.Pos, rules);
+  const reach = lean / pixelsPerMetre(canvas);
+  const centre = { x: self.Pos.x + reach * pointer.x, y: self.Pos.y + reach * pointer.y };
+  const [pen, frame] = drawGround(canvas, centre, rules);
   const shown = <T extends { Pos: Point }>(things: T[]) => things.filter(({ Pos }) => shows(frame, Pos));
   const fighters = [...shown(scene.others), self];
 
@@ -31,8 +37,8 @@ export function drawView(canvas: HTMLCanvasElement, scene: Scene, rules: Rules):
   for (const creature of shown(scene.creatures)) drawCreature(pen, creature, now);
   for (const fighter of fighters) drawFighter(pen, fighter, sideOf(fighter, self));
   drawStorm(pen, frame, zone, 0.5);
-  for (const fighter of fighters) if (fighter.Health > 0) drawTag(pen, fighter, sideOf(fighter, self), rules);
   for (const effect of scene.effects) drawEffect(pen, effect, now, rules);
+  for (const fighter of fighters) if (fighter.Health > 0) drawTag(pen, fighter, sideOf(fighter, self), rules);
 
   if (scene.nearDoor) label(pen, "E  open", { x: scene.nearDoor.Pos.x, y: scene.nearDoor.Pos.y + 4 }, 1.2, "#ffffff");
   if (self.Health > 0 && distance(self.Pos, zone.Centre) > 0.9 * zone.Radius) {
