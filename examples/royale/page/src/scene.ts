@@ -43,7 +43,7 @@ export const colours = {
   enemy: "#ff6b5e",
   health: "#6fe08a",
   outline: "#1c2a24",
-  storm: "#5a1fa866",
+  storm: "#5510c080",
   stormEdge: "#dcbcff",
   sea: "#1f6f94",
   sand: "#e3d29b",

@@ -32,11 +32,11 @@ export function drawView(canvas: HTMLCanvasElement, scene: Scene, pointer: Point
   const fighters = [...shown(scene.others), self];
 
   for (const door of shown(scene.doors)) drawDoor(pen, door, rules);
+  drawStorm(pen, frame, zone, 0.5);
   for (const loot of shown(scene.loot)) drawLoot(pen, loot, now);
   if (self.Health > 0) at(pen, self.Pos, self.Yaw, () => drawSight(pen, rules));
   for (const creature of shown(scene.creatures)) drawCreature(pen, creature, now);
   for (const fighter of fighters) drawFighter(pen, fighter, sideOf(fighter, self));
-  drawStorm(pen, frame, zone, 0.5);
   for (const effect of scene.effects) drawEffect(pen, effect, now, rules);
   for (const fighter of fighters) if (fighter.Health > 0) drawTag(pen, fighter, sideOf(fighter, self), rules);
 
