@@ -95,6 +95,9 @@ func (r *run) play(ctx context.Context) (_ *Result, err error) {
 	if err := r.assemble(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.start(); err != nil {
+		return nil, err
+	}
 	if err := r.recording(result, func() error { return r.measure(ctx, profile, result) }); err != nil {
 		return nil, err
 	}
@@ -155,7 +158,7 @@ func (r *run) invite(from, to int) error {
 	return err
 }
 
-// assemble joins the players while the scene stands still, and then starts it.
+// assemble joins the players while the scene stands still.
 func (r *run) assemble(ctx context.Context) error {
 	if _, err := r.bots.Ask(bots.Order{Setup: &r.setup}); err != nil {
 		return err
@@ -173,8 +176,13 @@ func (r *run) assemble(ctx context.Context) error {
 	if report.Joined < r.Conns {
 		return fmt.Errorf("only %d of %d clients joined: %s", report.Joined, r.Conns, cmp.Or(report.Wrong, "the rest took too long"))
 	}
+	return nil
+}
+
+// start sets the scene moving.
+func (r *run) start() error {
 	r.game.start()
-	_, err = r.bots.Ask(bots.Order{Start: r.node.World().Tick()})
+	_, err := r.bots.Ask(bots.Order{Start: r.node.World().Tick()})
 	return err
 }
 

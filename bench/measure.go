@@ -54,14 +54,17 @@ func (r *run) measure(ctx context.Context, profile cpuProfile, result *Result) (
 	if from.bots, err = r.bots.Ask(bots.Order{}); err != nil {
 		return err
 	}
+	if err := r.transport.catchUp(); err != nil {
+		return err
+	}
 	r.node.Receive()
 	r.node.ResetPhases()
 	r.owner.Reset()
 	from.node, from.inputs = r.node.Stats(), r.game.inputs
 
-	from.mallocs, from.skipped = mallocs(), r.transport.skipLate()
+	from.mallocs, from.skipped = mallocs(), r.transport.missed()
 	err = r.ticks(ctx, result.MeasuredTicks)
-	to.skipped, to.mallocs = r.transport.skipLate(), mallocs()
+	to.skipped, to.mallocs = r.transport.missed(), mallocs()
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,7 @@ type Result struct {
 	Seal      Micros `json:"seal_us"`
 	Send      Micros `json:"send_us"`
 	TickWall  Micros `json:"tick_wall_us"`
+	TickLate  Micros `json:"tick_late_us"`
 	Owner     Micros `json:"owner_us"`
 
 	AllPairs            Micros  `json:"all_pairs_us"`
@@ -60,6 +61,7 @@ type Result struct {
 	AllocsPerTick float64 `json:"allocs_per_tick"`
 	PeakRSSMB     float64 `json:"peak_rss_mb"`
 	MissedTicks   int     `json:"missed_ticks"`
+	ShedTicks     int     `json:"shed_ticks"`
 
 	RecordingBytes int64 `json:"recording_bytes,omitzero"`
 
@@ -133,6 +135,7 @@ func (r *Result) setFigures(from, to reading) {
 	r.AllocsPerTick = float64(to.mallocs-from.mallocs) / float64(ticks)
 	// A tick is missed if the owner never began it, or if some shard never finished it.
 	r.MissedTicks = to.skipped - from.skipped + ticks - to.node.Ticks
+	r.ShedTicks, r.TickLate = int(counted(perf.ShedTicks)), micros(t[perf.Late])
 }
 
 func (r *Result) setBaseline(b baseline) {
@@ -181,7 +184,7 @@ func (r *Result) WriteTable(w io.Writer) error {
 	}
 	line("scene", "%s: %d objects, %d connections, radius %v m, seed %d", strings.TrimSuffix(r.Scene+", "+r.Movement, ", "), r.Objects, r.Connections, r.Radius, r.Seed)
 	line("node", "transport %s, shards %d, GOMAXPROCS %d, kernel %s", r.Transport, r.Shards, r.GOMAXPROCS, r.Kernel)
-	line("ticks", "%d measured of %d, %d missed\n", r.MeasuredTicks, r.Ticks, r.MissedTicks)
+	line("ticks", "%d measured of %d, %d missed, %d shed\n", r.MeasuredTicks, r.Ticks, r.MissedTicks, r.ShedTicks)
 	_ = r.phases.Print(&text) // a strings.Builder takes everything
 	text.WriteString("\n")
 	line("owner", "%.1f µs at p50 and %.1f at p99 on the world's owner, with the game %s", r.Owner.P50, r.Owner.P99, r.gameMode())

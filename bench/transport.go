@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"log/slog"
 	"net/netip"
 	"sync"
@@ -15,8 +16,10 @@ import (
 type transport interface {
 	// tick runs one tick with step, and returns when the next is due. It allocates nothing.
 	tick(step func() error) error
-	// skipLate gives up the ticks whose time has passed, and returns how many have been so far.
-	skipLate() int
+	// catchUp returns when a tick is due, after a pause that was not the node's.
+	catchUp() error
+	// missed returns how many ticks have been left out so far.
+	missed() int
 	close() error
 }
 
@@ -111,7 +114,8 @@ func (m *memory) runShard(shard int, wake <-chan struct{}) {
 	}
 }
 
-func (m *memory) skipLate() int { return 0 }
+func (m *memory) catchUp() error { return nil }
+func (m *memory) missed() int    { return 0 }
 
 func (m *memory) close() error {
 	for _, wake := range m.wakes {
@@ -131,25 +135,30 @@ type loopback struct {
 
 func newLoopback(config node.Config, crowd *bots.Remote) (*loopback, error) {
 	n, err := node.New(config)
+	if err != nil {
+		return nil, err
+	}
+	_, err = n.Wait() // the first is due at once
 	return &loopback{node: n, bots: crowd, epoch: time.Now()}, err
 }
 
+// tick is the loop of Node.Run, with the bots told in between.
 func (l *loopback) tick(step func() error) error {
-	l.skipLate()
 	if err := step(); err != nil {
 		return err
 	}
-	err := l.bots.Tick(l.due)
-	l.due += scene.TickLength
-	time.Sleep(l.due - time.Since(l.epoch))
+	return cmp.Or(l.bots.Tick(l.due), l.wait())
+}
+
+func (l *loopback) wait() error {
+	missed, err := l.node.Wait()
+	l.due, l.skipped = l.due+time.Duration(1+missed)*scene.TickLength, l.skipped+missed
 	return err
 }
 
-func (l *loopback) skipLate() int {
-	late := max(0, time.Since(l.epoch)-l.due) / scene.TickLength
-	l.due += late * scene.TickLength
-	l.skipped += int(late)
-	return l.skipped
-}
+// catchUp waits twice, since the first may return at once for a tick that is already late.
+func (l *loopback) catchUp() error { return cmp.Or(l.wait(), l.wait()) }
+
+func (l *loopback) missed() int { return l.skipped }
 
 func (l *loopback) close() error { return l.node.Close() }

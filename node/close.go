@@ -34,7 +34,7 @@ func (n *Node) CloseWith(text string) (err error) {
 	if n.playback != nil {
 		err = errors.Join(err, n.playback.file.Close())
 	}
-	return err
+	return errors.Join(err, n.pace.close())
 }
 
 func (n *Node) beginClose(reason *Reason) {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/logs"
+	"github.com/repnode/repnode/perf"
 	"github.com/repnode/repnode/schema"
 )
 
@@ -30,6 +32,9 @@ type Config struct {
 	// Shards share the connections evenly. By default there is one for each core, and the next is
 	// used only once those in use have 128 connections each.
 	Shards int
+	// OwnerCPUs and ShardCPUs pin, on Linux. The goroutine that runs the first tick is kept to OwnerCPUs until it
+	// closes the node. Each shard is kept to one of ShardCPUs, in turn; by default there is then one for each.
+	OwnerCPUs, ShardCPUs []int
 
 	MaxObjects      int           // default 65,536, up to 1,048,576
 	MaxConnections  int           // default 1,024, up to 4,096
@@ -42,6 +47,9 @@ type Config struct {
 	// ResumeTime is how long a player whose connection has timed out stays in the match, for its
 	// client to come back by itself or with a fresh token. By default the player leaves at once.
 	ResumeTime time.Duration
+	// DrainTime is how long the match may go on, with no new players, after Run's context has ended. By
+	// default the node closes at once.
+	DrainTime time.Duration
 
 	// Hysteresis is how far past its cull distance, as a share of it, an object stays in scope.
 	// The default is 0.05; a negative value means none.
@@ -55,13 +63,15 @@ type Config struct {
 	// OnFault hears of values that could not be replicated as they were, each as a *core.Fault and
 	// at most once in 10 s for a field. It must not touch the world. By default they are logged.
 	OnFault func(error)
-	Logger  *slog.Logger // by default slog's
+	Logger  *slog.Logger // by default slog's; lines past 20 at once and one a second of a kind are only counted
 }
 
 // Defaults of a Config, and the most that they can be raised to.
 const (
-	DefaultTickRate   = 30
-	DefaultHysteresis = 0.05
+	DefaultTickRate    = 30
+	DefaultObjects     = 1 << 16
+	DefaultConnections = 1024
+	DefaultHysteresis  = 0.05
 
 	MostTickRate    = 240
 	MostObjects     = 1 << 20
@@ -82,26 +92,39 @@ func checkTickRate(rate *int, otherwise int) error {
 	return setting("TickRate", rate, otherwise, 1, MostTickRate)
 }
 
-// Check returns the error that New would for a number that is out of range.
+// checkCPUs tries them, since nothing else tells for sure.
+func checkCPUs(name string, cpus []int) error {
+	unpin, err := perf.Pin(cpus...)
+	if err != nil {
+		return fmt.Errorf("%s is %v, but %w", name, cpus, err)
+	}
+	unpin()
+	return nil
+}
+
+// Check returns the error that New would for a number that is out of range, or a CPU that is not there.
 func (c Config) Check() error { return c.complete() }
 
 func (c *Config) complete() error {
 	err := errors.Join(
 		checkTickRate(&c.TickRate, DefaultTickRate),
-		setting("Shards", &c.Shards, min(runtime.GOMAXPROCS(0), MostShards), 1, MostShards),
-		setting("MaxObjects", &c.MaxObjects, 1<<16, 1, MostObjects),
-		setting("MaxConnections", &c.MaxConnections, 1024, 1, MostConnections),
+		setting("Shards", &c.Shards, min(cmp.Or(len(c.ShardCPUs), runtime.GOMAXPROCS(0)), MostShards), 1, MostShards),
+		setting("MaxObjects", &c.MaxObjects, DefaultObjects, 1, MostObjects),
+		setting("MaxConnections", &c.MaxConnections, DefaultConnections, 1, MostConnections),
 		setting("MaxObjectBytes", &c.MaxObjectBytes, 1<<20, 64, schema.MaxLimitBytes),
 		setting("MaxMessageBytes", &c.MaxMessageBytes, 64<<10, 64, schema.MaxLimitBytes),
 		setting("MaxBacklog", &c.MaxBacklog, 4*min(max(c.MaxObjectBytes, 1<<20), schema.MaxLimitBytes), 1024, 1<<30),
 		setting("ByteRate", &c.ByteRate, 256<<10, core.MinByteRate, MostByteRate),
 		setting("Timeout", &c.Timeout, 10*time.Second, time.Second, 2*time.Minute),
 		setting("ResumeTime", &c.ResumeTime, 0, 0, 24*time.Hour),
+		setting("DrainTime", &c.DrainTime, 0, 0, 24*time.Hour),
+		checkCPUs("OwnerCPUs", c.OwnerCPUs),
+		checkCPUs("ShardCPUs", c.ShardCPUs),
 	)
 	if c.Hysteresis = max(cmp.Or(c.Hysteresis, DefaultHysteresis), 0); !(c.Hysteresis <= 1) {
 		err = errors.Join(err, fmt.Errorf("%s is %v, and must be at most 1", "Hysteresis", c.Hysteresis))
 	}
-	c.Logger = cmp.Or(c.Logger, slog.Default())
+	c.Logger = logs.Limit(cmp.Or(c.Logger, slog.Default()))
 	if log := c.Logger; c.OnFault == nil {
 		c.OnFault = func(fault error) { log.Warn("a value could not be replicated as it was", "fault", fault) }
 	}

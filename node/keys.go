@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/repnode/repnode/internal/logs"
 	"github.com/repnode/repnode/internal/secure"
 )
 
@@ -83,6 +84,6 @@ func (n *Node) inviteGuest() {
 	if join, err := n.Invite(n.guestName(), nil); err != nil {
 		n.config.Logger.Error("no join string could be made", "error", err)
 	} else {
-		n.config.Logger.Info("one player can join with", "string", join)
+		n.config.Logger.InfoContext(logs.Always, "one player can join with", "string", join)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -68,6 +69,7 @@ type Node struct {
 	startedAt       time.Duration // when it first was
 	closeReason     *Reason
 	timeline        timeline
+	pace            pace
 	board           board
 	meter           shard.Meter
 	closing, closed bool
@@ -87,10 +89,12 @@ type hooks struct {
 // worker is a shard, as the owner sees it.
 type worker struct {
 	*shard.Shard
-	wake      chan struct{}
-	links     int
-	used      bool
-	overrunAt shard.Link // the newest link, when all of its were last closed
+	number        int
+	steppingSince atomic.Int64 // by perf.Now; zero while its goroutine sleeps
+	wake          chan struct{}
+	links         int
+	used          bool
+	overrunAt     shard.Link // the newest link, when all of its were last closed
 }
 
 // signal wakes a goroutine, unless it is already to wake.
@@ -118,7 +122,8 @@ func New(config Config) (*Node, error) {
 
 func newNode(config Config, firstTick uint64, clock func() time.Time, now func() time.Duration) (*Node, error) {
 	n := &Node{
-		clock: clock, now: now, tally: new(perf.Tally), spread: config.Shards != 0,
+		clock: clock, now: now, tally: new(perf.Tally), spread: config.Shards != 0 || len(config.ShardCPUs) > 0,
+		pace:  pace{stride: 1, cores: runtime.GOMAXPROCS(0)},
 		links: map[shard.Link]*link{}, byPlayer: map[*Player]*link{}, byName: xsync.NewMapOf[string, *Player](),
 	}
 	if err := config.complete(); err != nil {
@@ -141,7 +146,7 @@ func newNode(config Config, firstTick uint64, clock func() time.Time, now func()
 
 func (n *Node) newWorker(send func([]secure.Datagram) int) *worker {
 	c := &n.config
-	w := &worker{wake: make(chan struct{}, 1), Shard: shard.New(shard.Config{
+	w := &worker{number: len(n.workers), wake: make(chan struct{}, 1), Shard: shard.New(shard.Config{
 		Frames: n.host.Exchange().NewReader(), Tally: n.tally, Send: send, Unroute: n.router.routes.Delete,
 		Meter: &n.meter, Marker: perf.NewMarker(strconv.Itoa(len(n.workers))),
 		MaxConnections: c.MaxConnections, MaxBacklog: c.MaxBacklog, ByteRate: c.ByteRate, Timeout: c.Timeout,
@@ -185,6 +190,7 @@ func (n *Node) freeze() {
 	n.catalog.Classes = n.host.Freeze()
 	n.catalogJSON = mustMarshal(&n.catalog)
 	n.meter.ClassBits = make([]atomic.Uint64, len(n.catalog.Classes))
+	n.pinOwner()
 	n.inviteGuest()
 }
 

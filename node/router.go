@@ -41,6 +41,9 @@ func newRouter(n *Node) (*router, error) {
 			if err != nil {
 				return err
 			}
+			if n.turnsAway(claims.Player) {
+				return errDraining
+			}
 			// Refused here, a player keeps the token. The owner has the last word.
 			if _, present := n.byName.Load(claims.Player); !present && !spectator && n.byName.Size() >= most {
 				return errors.New(full(most))

@@ -85,6 +85,7 @@ func (n *Node) galleryFor(delay time.Duration) (*gallery, error) {
 func (n *Node) addGallery(delay time.Duration) (*gallery, error) {
 	config := n.config
 	config.Keys, config.ResumeTime, config.CheckWrites = &n.keys, 0, false
+	config.OwnerCPUs, config.ShardCPUs = nil, nil
 	inner, err := newNode(config, n.host.Tick(), n.clock, n.now)
 	if err != nil {
 		return nil, err

@@ -11,26 +11,17 @@ import (
 	"github.com/repnode/repnode/shard"
 )
 
-// Run ticks at the tick rate until ctx ends, and then closes the node. A tick whose time has passed
-// is left out, and counted.
-func (n *Node) Run(ctx context.Context) error {
-	timer, next := time.NewTimer(0), perf.Now()
-	defer timer.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return n.Close()
-		case <-timer.C:
+// Run ticks at the tick rate until ctx ends, drains for up to Config.DrainTime, and then closes the node. A tick
+// whose time has passed is left out, and counted.
+func (n *Node) Run(ctx context.Context) (err error) {
+	ctx, cancel := n.AfterDrain(ctx)
+	defer cancel()
+	for err == nil && ctx.Err() == nil {
+		if _, err = n.Wait(); err == nil {
+			err = n.Step()
 		}
-		if err := n.Step(); err != nil {
-			return errors.Join(err, n.Close())
-		}
-		next += n.tickLength()
-		missed := max(0, perf.Now()-next) / n.tickLength()
-		n.tally.Add(perf.MissedTicks, int(missed))
-		next += missed * n.tickLength()
-		timer.Reset(next - perf.Now())
 	}
+	return errors.Join(err, n.Close())
 }
 
 func (n *Node) tickLength() time.Duration { return time.Second / time.Duration(n.config.TickRate) }
@@ -41,13 +32,16 @@ func (n *Node) Step() error {
 	if n.closed {
 		return ErrClosed
 	}
+	began := perf.Now()
 	n.Receive()
-	return n.Finish()
+	return n.finish(began)
 }
 
 // Finish is Step without its Receive, for a game that must have heard of each player before that player's
 // first tick is published.
-func (n *Node) Finish() error {
+func (n *Node) Finish() error { return n.finish(perf.Now()) }
+
+func (n *Node) finish(began time.Duration) error {
 	if n.closed {
 		return ErrClosed
 	}
@@ -67,6 +61,9 @@ func (n *Node) Finish() error {
 	for _, g := range n.galleries {
 		g.step(n.config.TickRate)
 	}
+	if n.live {
+		n.govern(perf.Now() - began)
+	}
 	if n.playback != nil && n.playback.err != nil && !n.closing {
 		return fmt.Errorf("playing the recording: %w", n.playback.err)
 	}
@@ -77,16 +74,12 @@ func (n *Node) Finish() error {
 }
 
 func (n *Node) publish() {
-	tick, watch, awake := n.host.Tick(), perf.Stopwatch{}, 0
+	tick, watch := n.host.Tick(), perf.Stopwatch{}
 	watch.Start()
 	start := watch.Last()
 	n.host.Publish(n.startedAt, &watch)
-	for _, w := range n.workers {
-		if w.links > 0 {
-			signal(w.wake)
-			awake++
-		}
-	}
+	awake := n.rouse(tick)
+	watch.Sample[perf.Late] = n.lateness()
 	if n.udp != nil {
 		watch.Sample[perf.Receive] = n.udp.reading()
 	}
@@ -129,6 +122,7 @@ func (n *Node) Receive() {
 func (n *Node) handle(w *worker, e *shard.Event) {
 	switch l := n.links[e.Link]; {
 	case e.Kind == shard.Ticked:
+		n.pace.governor.Shard(w.number, e.Sample.Work(), n.tickLength())
 		n.timeline.add(e.Tick, &e.Sample)
 	case e.Kind == shard.Disconnected:
 		if w.links--; w.links == 0 {

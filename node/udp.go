@@ -57,6 +57,9 @@ func listen(n *Node, config Config) (*udp, error) {
 		w := to.newWorker(out.send)
 		u.senders.Go(func() {
 			defer out.close()
+			if cpus := n.config.ShardCPUs; len(cpus) > 0 && to == n {
+				defer n.pin("ShardCPUs", cpus[w.number%len(cpus)])()
+			}
 			u.runShard(w)
 		})
 	}
@@ -135,7 +138,10 @@ func (u *udp) runShard(w *worker) {
 	defer timer.Stop()
 	stop := u.stop
 	for {
-		w.Step(perf.Now())
+		now := perf.Now()
+		w.steppingSince.Store(int64(now))
+		w.Step(now)
+		w.steppingSince.Store(0)
 		switch {
 		case !w.Idle():
 			timer.Reset(shard.IdleInterval)

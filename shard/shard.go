@@ -17,6 +17,7 @@ package shard
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/repnode/repnode/grid"
@@ -51,6 +52,7 @@ type Shard struct {
 	Tunnelled *pool.Pipe[secure.Datagram] // from other transports, which take turns
 	Orders    *pool.Pipe[Order]           // from the world's owner
 	Events    *pool.Pipe[Event]           // to it
+	Due       atomic.Uint64               // the newest tick that it is to send; the owner writes it
 
 	config  Config
 	catalog *schema.Catalog
@@ -146,7 +148,7 @@ func (s *Shard) Step(now time.Duration) {
 	}
 	if !s.Idle() {
 		s.config.Frames.Wake()
-		if s.frame = s.config.Frames.Pin(); s.frame != nil {
+		if s.frame = s.config.Frames.Pin(); s.frame != nil && !s.rests() {
 			s.run()
 		}
 		s.config.Frames.Unpin()

@@ -1,5 +1,5 @@
 // Repnode runs the demo, serves a game in another process, loads a node with bots, reads and serves
-// recordings, makes keys and tokens, and runs the benchmarks.
+// recordings, makes keys and tokens, runs the benchmarks, and tunes a machine.
 //
 // The files here hold only flags and subcommands. What they do is in the packages that they call.
 package main
@@ -25,13 +25,15 @@ func main() {
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:               "repnode",
-		Short:             "A game-state replication node",
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+		Use:           "repnode",
+		Short:         "A game-state replication node",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Version:       versionLine(),
 	}
 	root.AddCommand(demoCommand(), serveCommand(), botsCommand(), replayCommand(), keygenCommand(), tokenCommand())
 	root.AddCommand(benchCommands()...)
+	root.AddCommand(tuneCommands()...)
+	root.AddCommand(versionCommand())
 	return root
 }

@@ -15,7 +15,7 @@ type faults struct {
 	stalledUntil   [3]uint64
 }
 
-// longestStall is the most ticks that a shard misses in a row.
+// longestStall is the most ticks that a shard misses in a row, with two that it rested before.
 const longestStall = 40
 
 func pickFaults(r *rand.Rand) faults {
@@ -66,8 +66,12 @@ func (s *sim) injectFaults() {
 		}
 	}
 	if tick, shard := s.world.Tick(), s.random.IntN(3); s.faults.stalls && tick > s.faults.stalledUntil[shard]+2 && s.oneIn(15) {
-		s.faults.stalledUntil[shard] = tick + pick(s, []uint64{2, 2, 3, 5, longestStall})
+		s.faults.stalledUntil[shard] = tick + pick(s, []uint64{2, 2, 3, 5, longestStall - 2})
 		s.tally["stalled shard"]++
+	}
+	if s.faults.stalls && s.oneIn(40) { // it may last to the end, so mirrors must converge in spite of it
+		s.match.Overload(1 + s.random.IntN(3))
+		s.tally["overload"]++
 	}
 }
 

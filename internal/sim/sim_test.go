@@ -45,7 +45,7 @@ func TestGuaranteesHold(t *testing.T) {
 	for _, name := range []string{
 		"checks", "messages delivered", "client messages delivered", "reference resolved", "told gone", "takeover",
 		"factory put off", "factory failure reported", "ended torn off", "outage", "new address", "stalled shard",
-		"inputs", "resumed",
+		"inputs", "resumed", "overload",
 	} {
 		assert.Positive(t, total[name], "no seed had any %q", name)
 	}

@@ -139,6 +139,10 @@ func (m *Match) Step() {
 	m.toClients()
 }
 
+// Overload has the node send only one tick in so many, as it would by itself on a machine that is too slow. One
+// is every tick.
+func (m *Match) Overload(stride int) { m.manual.Overload(stride) }
+
 // Stall lets the time of one tick pass without the game running it.
 func (m *Match) Stall() {
 	m.toNode()
