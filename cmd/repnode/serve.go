@@ -1,7 +1,6 @@
 package main
 
 import (
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -27,7 +26,7 @@ bridge.max_bytes is REPNODE_BRIDGE_MAX_BYTES and --bridge-max-bytes.`,
 			if err != nil {
 				return err
 			}
-			return serve.Run(cmd.Context(), config, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
+			return serve.Run(cmd.Context(), config, config.Logger(cmd.ErrOrStderr()))
 		},
 	}
 	serve.AddFlags(cmd.Flags())

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -12,6 +13,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/repnode/repnode/node/agones"
 )
 
 // goName is how package node's errors begin. Here the key is named instead.
@@ -57,6 +60,7 @@ func (f *flagText) Set(text string) error {
 // AddFlags. An empty variable counts as none.
 func Load(flags *pflag.FlagSet, getenv func(string) string) (*Config, error) {
 	c := defaults()
+	c.agonesPort = getenv(agones.PortVariable)
 	if file := cmp.Or(flags.Lookup(configFlag).Value.String(), getenv(variableOf(configFlag))); file != "" {
 		if err := c.readFile(file); err != nil {
 			return nil, err
@@ -80,7 +84,7 @@ func Load(flags *pflag.FlagSet, getenv func(string) string) (*Config, error) {
 // set notes where a value came from, and judges it. Err is that of reading it.
 func (c *Config) set(s setting, source string, err error) error {
 	c.sources[s.key] = source
-	return c.blame(s.key, cmp.Or(err, c.checkRanges()))
+	return c.blame(s.key, cmp.Or(err, c.checkGiven(s), c.checkRanges()))
 }
 
 func (c *Config) given(key string) bool { return c.sources[key] != "" }
@@ -114,6 +118,10 @@ func kindOf(value any) kind {
 		return kind{"mode", `permissions in octal, such as "0660"`}
 	case *[]string:
 		return kind{"list", "a list of strings"}
+	case *[]int:
+		return kind{"cpus", `a string of CPU numbers, such as "2-4,7"`}
+	case *slog.Level:
+		return kind{"level", "debug, info, warn or error"}
 	case *Path:
 		return kind{"path", "a string"}
 	default:
@@ -132,6 +140,10 @@ func parse(value any, text, dir string) (err error) {
 		}
 	case *[]string:
 		*v = strings.Fields(strings.ReplaceAll(text, ",", " "))
+	case *[]int:
+		*v, err = parseCPUs(text)
+	case *slog.Level:
+		err = v.UnmarshalText([]byte(text))
 	case *bool:
 		*v, err = strconv.ParseBool(text)
 	case *int:

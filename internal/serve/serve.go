@@ -31,14 +31,21 @@ func Run(ctx context.Context, c *Config, log *slog.Logger) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, games.Close(), c.closeAdmin()) }()
+	life, err := newLife(ctx, c)
+	if err != nil {
+		return err
+	}
+	defer life.end()
 	for {
 		m, err := open(c)
 		if err != nil {
 			return err
+		} else if err := life.listening(m.node); err != nil {
+			return errors.Join(err, m.close())
 		}
 		log.Info("waiting for a game", "bridge", games.Addr().String(), "addr", m.node.Addr())
-		switch err := m.play(ctx, games, log); {
-		case c.Once || ctx.Err() != nil:
+		switch err := m.play(life, games, log); {
+		case c.Once || life.ctx.Err() != nil:
 			return err
 		case err != nil:
 			log.Error("the match has ended", "error", err)
@@ -134,12 +141,14 @@ func open(c *Config) (m *match, err error) {
 	return m, nil
 }
 
-func (m *match) play(ctx context.Context, games *bridge.Listener, log *slog.Logger) error {
-	game, err := games.Accept(ctx)
+func (m *match) play(life *life, games *bridge.Listener, log *slog.Logger) error {
+	game, err := games.Accept(life.ctx)
 	if err != nil { // ctx has ended
 		return m.close()
 	}
 	log.Info("a game has attached")
+	ctx, cancel := life.drained(m.node)
+	defer cancel()
 	return errors.Join(m.bridge.Serve(ctx, m.node, game), m.close())
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"time"
 
 	"github.com/repnode/repnode/node"
@@ -18,6 +19,12 @@ type Config struct {
 	Node node.Config
 	Keys Path
 	Once bool
+
+	GOMAXPROCS int
+	Log        struct {
+		Format string
+		Level  slog.Level
+	}
 
 	Bridge struct {
 		bridge.Config
@@ -38,8 +45,9 @@ type Config struct {
 		KeyPair
 	}
 
-	admin   *admin.Server     // once it is open
-	sources map[string]string // by key: where each setting that was given came from
+	admin      *admin.Server // once it is open
+	agonesPort string
+	sources    map[string]string // by key: where each setting that was given came from
 }
 
 // Path is the name of a file or directory. In a config file it is relative to that file.
@@ -49,7 +57,8 @@ type Path string
 type KeyPair struct{ Cert, CertKey Path }
 
 // setting is one key. Its flag and its environment variable follow from that, and how it is read from the
-// type that value points to: bool, int, float32, string, []string, Path, time.Duration or fs.FileMode.
+// type that value points to: bool, int, float32, string, []string, Path, time.Duration, fs.FileMode,
+// slog.Level, or []int for CPUs.
 type setting struct {
 	key   string
 	value any
@@ -71,6 +80,14 @@ func (c *Config) settings() []setting {
 		{"y_up", &n.YUp, "the ground is the X-Z plane"},
 		{"recordings", &b.Recordings, "directory that the game may record to"},
 		{"once", &c.Once, "exit after one game, rather than wait for the next"},
+		{"drain_time", &n.DrainTime, "how long the match may go on after SIGTERM, with no new players"},
+		{"gomaxprocs", &c.GOMAXPROCS, "threads that run Go code at once (default the cores, or the CPU quota)"},
+
+		{"cpus.owner", &n.OwnerCPUs, "CPUs to keep the world's owner to"},
+		{"cpus.shards", &n.ShardCPUs, "CPUs to keep the shards to, one each"},
+
+		{"log.format", &c.Log.Format, "text or json (default text)"},
+		{"log.level", &c.Log.Level, "debug, info, warn or error (default info)"},
 
 		{"limits.objects", &n.MaxObjects, "objects in the world (default 65536)"},
 		{"limits.connections", &n.MaxConnections, "players (default 1024)"},
@@ -109,6 +126,7 @@ func (c *Config) settings() []setting {
 
 func defaults() *Config {
 	c := &Config{sources: map[string]string{}}
+	c.Log.Format = "text"
 	b := &c.Bridge
 	b.Socket, b.SocketMode, b.MaxBytes, b.Timeout = "repnode.sock", 0o600, bridge.DefaultMaxBytes, time.Minute
 	c.Admin.GatherBudget = perf.MatchBudget.Limit
@@ -133,5 +151,5 @@ func (c *Config) checkRanges() error {
 	if err := c.Node.Check(); err != nil {
 		return errors.New(goName.ReplaceAllString(err.Error(), "it"))
 	}
-	return nil
+	return c.checkProcess()
 }

@@ -1,0 +1,48 @@
+package serve
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAnImpossibleSettingIsRefusedByName(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for arg, want := range map[string]string{
+		"--tick-rate=0":                  "--tick-rate: tick_rate: it is 0, and must be more",
+		"--timeout=0s":                   "timeout: it is 0, and must be more",
+		"REPNODE_LIMITS_CONNECTIONS=0":   "REPNODE_LIMITS_CONNECTIONS: limits.connections: it is 0",
+		"--gomaxprocs=-1":                "gomaxprocs: it is -1, and must be from 1 to 1024",
+		"--drain-time=-1s":               "drain_time: it is -1s, and must be from 0s",
+		"--cpus-owner=1023":              "cpus.owner: it is [1023], but ",
+		"--cpus-shards=1022-1023":        "cpus.shards: it is [1022 1023], but ",
+		"--cpus-shards=3-1":              `cpus.shards: it is "3-1", and must be a string of CPU numbers`,
+		"--cpus-shards=-1":               `cpus.shards: it is "-1", and must be`,
+		"--cpus-shards=0-99999999999999": "must be a string of CPU numbers",
+		"--log-format=xml":               `log.format: it is "xml", and must be text or json`,
+		"--log-level=loud":               `log.level: it is "loud", and must be debug, info, warn or error`,
+	} {
+		_, err := load(t, "", arg)
+		assert.ErrorContains(t, err, want)
+	}
+	cpus, err := parseCPUs("2-4, 7")
+	require.NoError(t, err)
+	assert.Equal(t, []int{2, 3, 4, 7}, cpus)
+}
+
+func TestTheLogHasTheFormatAndLevelThatWereAskedForAndALimit(t *testing.T) {
+	t.Chdir(t.TempDir())
+	c, err := load(t, "[log]\nformat = 'json'\nlevel = 'warn'")
+	require.NoError(t, err)
+	var out strings.Builder
+	log := c.Logger(&out)
+	for range 1000 {
+		log.Info("chatter")
+		log.Warn("flood", "player", "a\nb")
+	}
+	assert.Contains(t, out.String(), `"level":"WARN","msg":"flood","player":"a\nb"}`)
+	assert.NotContains(t, out.String(), "chatter")
+	assert.Less(t, strings.Count(out.String(), "\n"), 100)
+}
