@@ -47,7 +47,7 @@ func TestBenchTakesItsFlags(t *testing.T) {
 func TestBenchPrintsItsTableAndThenFailsAMissedBudget(t *testing.T) {
 	out, err := runBench(t, "--ticks", "4", "--gather-budget", "1ns")
 	assert.ErrorContains(t, err, "over its budget of 1ns")
-	assert.Contains(t, out, "match: 1000 objects, 100 connections")
+	assert.Contains(t, out, "match, steady: 1000 objects, 100 connections")
 	assert.Contains(t, out, "verified   true")
 }
 
