@@ -186,7 +186,12 @@ class Player {
     }
     if (drawn) {
       const object = client.get(drawn[0]);
-      assertNear(object.at(), { ...object.state, ...drawn[1] });
+      const want = { ...object.state, ...drawn[1] };
+      for (const { name, step, bits } of object.layout.fields) {
+        // Only an angle has both. Half a turn can have either sign.
+        if (step && bits && Math.abs(object.at()[name] - want[name]) > step * (2 ** bits - 1)) want[name] *= -1;
+      }
+      assertNear(object.at(), want);
       if (drawn[1].Pos) this.tally.add("drawn");
     }
     if (predicted) {
