@@ -43,6 +43,9 @@ func ServeMatch(ctx context.Context, in io.Reader, out io.Writer, bots bench.Lau
 	})
 }
 
+// joinAtOnce is few matches, since a crowd of handshakes is not what is being measured.
+const joinAtOnce = 8
+
 // Subprocesses measures by launching this program again for each match, with arguments that make it call
 // ServeMatch on its standard input and output.
 func Subprocesses(args ...string) Measure {
@@ -55,15 +58,21 @@ func Subprocesses(args ...string) Measure {
 				p.wait()
 			}
 		}()
-		for range load.Matches {
-			p, err := launch(ctx, args, load.GOMAXPROCS)
-			if err != nil {
-				return nil, fmt.Errorf("starting a match: %w", err)
+		for len(all) < load.Matches {
+			joined := len(all)
+			for range min(joinAtOnce, load.Matches-joined) {
+				p, err := launch(ctx, args, load.GOMAXPROCS)
+				if err != nil {
+					return nil, fmt.Errorf("starting a match: %w", err)
+				}
+				if all = append(all, p); p.orders.Encode(scene) != nil {
+					break // its answer will say why
+				}
 			}
-			all = append(all, p)
-			// One at a time, since a crowd of handshakes is not what is being measured.
-			if err := cmp.Or(p.orders.Encode(scene), p.answers.Decode(new(cue))); err != nil {
-				return nil, p.failure(err)
+			for _, p := range all[joined:] {
+				if err := p.answers.Decode(new(cue)); err != nil {
+					return nil, p.failure(err)
+				}
 			}
 		}
 		for _, p := range all {
