@@ -32,7 +32,7 @@ func InspectHost(root fs.FS) (h Host) {
 	for _, c := range []struct {
 		name string
 		check
-	}{{"socket buffer limits", buffers}, {"CPU quota", quota}, {"CPU governor", governor}, {"clock source", clockSource}} {
+	}{{"socket buffer limits", buffers}, {"CPU quota", quota}, {"CPU governor", governor}, {"clock source", clockSource}, {"stolen time", steal}} {
 		switch known, found := c.check(root); {
 		case len(found) > 0:
 			h.Findings = append(h.Findings, found...)
@@ -112,4 +112,16 @@ func clockSource(root fs.FS) (known bool, found []Finding) {
 		})
 	}
 	return source != "", found
+}
+
+func steal(root fs.FS) (known bool, found []Finding) {
+	var user, nice, system, idle, waiting, irq, softIRQ, stolen float64
+	_, err := fmt.Sscan(strings.TrimPrefix(read(root, "proc/stat"), "cpu"), &user, &nice, &system, &idle, &waiting, &irq, &softIRQ, &stolen)
+	if share := stolen / (user + nice + system + irq + softIRQ + stolen); share > 0.01 {
+		found = append(found, Finding{
+			fmt.Sprintf("since boot the hypervisor has kept %.1f%% of the time that these CPUs wanted, which shows as late ticks and a ragged p99", 100*share),
+			"use dedicated cores, or bare metal",
+		})
+	}
+	return err == nil, found
 }

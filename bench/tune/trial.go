@@ -77,10 +77,10 @@ func judge(load Load, matches []Match, err error, budget perf.Budget) (Trial, er
 		t.Missed, t.Shed, t.MemoryMB = t.Missed+m.Result.MissedTicks, t.Shed+m.Result.ShedTicks, max(t.MemoryMB, m.Result.PeakRSSMB)
 	}
 	switch t.P99 = perf.Micros(worst); {
+	case t.Shed > 0:
+		t.Why = fmt.Sprintf("overloaded: %d ticks shed, %d missed", t.Shed, t.Missed)
 	case t.Missed > 0:
 		t.Why = fmt.Sprintf("%d ticks missed", t.Missed)
-	case t.Shed > 0:
-		t.Why = "overloaded, and sent less"
 	case worst > budget.Limit:
 		t.Why = "over the budget"
 	case t.LateP99 > perf.Micros(mostLate):

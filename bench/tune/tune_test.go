@@ -81,7 +81,7 @@ func TestWhyALoadDoesNotFit(t *testing.T) {
 		"":                                   func(m *Match) { m.Phases[perf.Wall].P99 = time.Second },
 		"over the budget":                    func(m *Match) { m.Phases[perf.Gather].P99 = 2 * time.Millisecond },
 		"ticks began late":                   func(m *Match) { m.Phases[perf.Late].P99 = 10 * time.Millisecond },
-		"overloaded, and sent less":          func(m *Match) { m.Result.ShedTicks = 1 },
+		"overloaded: 1 ticks shed, 0 missed": func(m *Match) { m.Result.ShedTicks = 1 },
 		"the bots fell behind, not the node": func(m *Match) { m.Result.BotFramesPerTick = 0.5 },
 	} {
 		good := Match{Result: bench.Result{BotFramesPerTick: 1}}
@@ -145,10 +145,12 @@ func TestHostSettingsThatHurtComeWithTheirFix(t *testing.T) {
 		"sys/devices/system/cpu/cpu0/cpufreq/scaling_governor":            "performance",
 		"sys/devices/system/cpu/cpu1/cpufreq/scaling_governor":            "powersave",
 		"sys/devices/system/clocksource/clocksource0/current_clocksource": "hpet",
+		"proc/stat": "cpu  700 0 200 9000 5 0 50 50 0 0",
 	})
-	assert.Len(t, bad.Findings, 4)
+	assert.Len(t, bad.Findings, 5)
 	for _, want := range []string{
 		"sysctl -w net.core.rmem_max=8388608", "/games.slice has a quota of 1.5 CPUs", `1 of 2 CPUs have a governor such as "powersave"`, "is hpet",
+		"kept 5.0%",
 	} {
 		assert.Contains(t, bad.String(), want)
 	}
@@ -157,5 +159,5 @@ func TestHostSettingsThatHurtComeWithTheirFix(t *testing.T) {
 	old["sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us"] = "50000"
 	assert.Contains(t, host(old).String(), "a quota of 0.5 CPUs")
 	old["sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us"] = "-1"
-	assert.Equal(t, Host{Fine: []string{"CPU quota"}, Unknown: []string{"socket buffer limits", "CPU governor", "clock source"}}, host(old))
+	assert.Equal(t, Host{Fine: []string{"CPU quota"}, Unknown: []string{"socket buffer limits", "CPU governor", "clock source", "stolen time"}}, host(old))
 }
