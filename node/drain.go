@@ -18,7 +18,7 @@ func (n *Node) Drain() { n.board.reach(Draining) }
 // turnsAway reports whether a player is one too many for a node that is draining. Any goroutine may call it.
 func (n *Node) turnsAway(player string) bool {
 	_, present := n.byName.Load(player)
-	return !present && n.Status().State >= Draining
+	return !present && n.Status().State == Draining
 }
 
 // AfterDrain is the part of Run that a game with its own loop needs in order to stop well. When ctx ends, as on

@@ -61,7 +61,7 @@ func (n *Node) admit(session *secure.Session, claims Claims) {
 	switch spectator, delay, _ := spectating(claims); { // the gate has checked them
 	case n.revoked(claims):
 		n.refuse(session, &Reason{Cause: wire.Refused, Text: secure.ErrNoResume.Error()})
-	case !n.closing && claims.ResumedWith == "" && n.turnsAway(claims.Player): // the drain began during its handshake
+	case claims.ResumedWith == "" && n.turnsAway(claims.Player): // the drain began during its handshake
 		n.refuse(session, &Reason{Cause: wire.Refused, Text: errDraining.Error()})
 	case spectator && n.playback == nil && !n.closing:
 		n.admitSpectator(session, claims, delay)
