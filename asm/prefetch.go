@@ -10,6 +10,9 @@ func Prefetch[T any](p *T) {
 	}
 }
 
+// PrefetchAt asks for the line at an offset in a value.
+func PrefetchAt[T any](p *T, offset uintptr) { prefetch(unsafe.Add(unsafe.Pointer(p), offset)) }
+
 // PrefetchBytes asks for the lines of the first bytes of a value.
 func PrefetchBytes[T any](p *T, bytes uintptr) { prefetchRun(unsafe.Pointer(p), bytes) }
 

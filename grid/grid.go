@@ -200,7 +200,7 @@ func (g *Grid) unusedPage() uint32 {
 }
 
 // linger is how many ticks an empty page stays with its cell. Opening one makes work for its watchers.
-const linger = 256
+const linger = 32
 
 // Forget tells the grid that every watcher has looked at the snapshot of this tick or a later one.
 func (g *Grid) Forget(tick uint64) {

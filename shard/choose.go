@@ -76,7 +76,7 @@ func (s *Shard) pickAge(w *word, ready uint64) {
 			s.agesAsked[i], asked = s.agesAsked[i]|1, count >= enough
 		}
 		if s.frame.Codes.Ages>>i&1 != 0 && count > bits.OnesCount64(w.coded) {
-			if w.coded, w.age = known, i; count >= enough {
+			if w.coded, w.age = known, uint8(i); count >= enough {
 				return
 			}
 		}

@@ -167,7 +167,7 @@ func (c *conn) letGo() {
 			c.unlink(&w.slots[bit])
 		}
 		*w = word{slots: w.slots, ledger: w.ledger}
-		clear(w.slots[:])
+		clear(w.slots)
 		c.shard.stock = append(c.shard.stock, w)
 	}
 	c.words, c.attention, c.nominated, c.flushes, c.slots = nil, nil, nil, nil, pool.Table[uint32]{}

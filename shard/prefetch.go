@@ -16,16 +16,14 @@ import (
 
 // prefetchViews runs ahead of find.
 func prefetchViews(next []*conn) {
-	if len(next) > 6 {
-		asm.PrefetchBytes(next[6], unsafe.Offsetof(next[6].attention))
+	if len(next) > 12 {
+		asm.PrefetchBytes(next[12], unsafe.Offsetof(next[12].unreliable))
 	}
-	if len(next) > 4 {
-		asm.PrefetchAll(next[4].views)
+	if len(next) > 8 {
+		asm.PrefetchAll(next[8].views)
 	}
-	if len(next) > 2 && len(next[2].views) > 0 {
-		v := &next[2].views[0]
-		v.watcher.Prefetch()
-		next[0].shard.frame.Prefetch(v.Target)
+	if len(next) > 4 && len(next[4].views) > 0 {
+		next[4].views[0].watcher.Prefetch()
 	}
 }
 
@@ -42,7 +40,7 @@ func prefetchWrites(next []*conn) {
 		asm.PrefetchBytes(c.flights.entries.End(), uintptr(min(len(c.words), 8))*unsafe.Sizeof(entry{}))
 	}
 	if len(next) > 4 {
-		next[4].eachBusyWord((*word).prefetchMasks)
+		next[4].eachBusyWord(func(w *word) { asm.PrefetchBytes(w, unsafe.Offsetof(w.used)) })
 	}
 	if len(next) > 2 {
 		next[2].eachBusyWord((*word).prefetchPlan)
@@ -84,10 +82,11 @@ func (w *word) prefetchCodes() {
 	asm.PrefetchCodes(w.conn.shard.frame.Codes.ByAge[w.age], &w.indices, w.hot)
 }
 
+// prefetchPast does not read the word, not even to check it for nil, since it may be on its way itself.
 func (w *word) prefetchPast(from, to uint64) {
 	const perLine = 4
 	for tick := from &^ (perLine - 1); int64(to-tick) >= 0; tick += perLine {
-		asm.Prefetch(&w.past[tick%wire.History])
+		asm.PrefetchAt(w, unsafe.Offsetof(w.past)+uintptr(tick%wire.History)*unsafe.Sizeof(moment{}))
 	}
 }
 
@@ -115,9 +114,11 @@ func prefetchAcks(next []arrival) {
 		c := next[6].conn
 		for i := range c.flights.oldestEntries() {
 			e := c.flights.entries.At(i)
-			asm.PrefetchBytes(e.word, unsafe.Offsetof(e.word.ledger))
+			if asm.PrefetchBytes(e.word, unsafe.Offsetof(e.word.used)); e.records != 0 {
+				e.word.prefetchMasks()
+			}
 			if tick := c.flights.packets.At(0).tick; e.tracked != 0 {
-				e.word.prefetchPast(tick, tick+2)
+				e.word.prefetchPast(tick, tick)
 			}
 		}
 	}

@@ -21,6 +21,7 @@ type ledger struct {
 type claim struct {
 	word *word
 	rank asm.Rank
+	left uint64 // in a heap: the slots of the word that are yet to be taken, with this one
 }
 
 // throttles reports whether a class's changes may have to wait even when there is room.
@@ -33,7 +34,7 @@ func (c *conn) throttle(w *word) {
 	w.due &^= asm.AtMost(w.ledger.claims[:], belowOne) &^ w.urgent
 	if w.class.PerTick > 0 {
 		for bit := range bitarray.Bits(w.due &^ w.urgent) {
-			c.shard.claims = append(c.shard.claims, claim{w, asm.RankOf(&w.ledger.claims, bit)})
+			c.shard.claims = append(c.shard.claims, claim{word: w, rank: asm.RankOf(&w.ledger.claims, bit)})
 		}
 	}
 }
@@ -124,8 +125,8 @@ func (c *conn) rank() claims {
 		if !throttles(w.class) {
 			c.accumulate(w)
 		}
-		if w.unranked = w.due; w.due != 0 {
-			s.claims = append(s.claims, claim{w, asm.Heaviest(&w.ledger.claims, w.due)})
+		if w.due != 0 {
+			s.claims = append(s.claims, claim{w, asm.Heaviest(&w.ledger.claims, w.due), w.due})
 		}
 	}
 	heap := claims(s.claims)
@@ -160,8 +161,8 @@ func (h *claims) take(batch []claim) []claim {
 		w, slot := heap[0].word, uint64(1)<<heap[0].rank.Row()
 		batch = append(batch, heap[0])
 		w.prefetchRecords(slot &^ w.coded)
-		if w.unranked &^= slot; w.unranked != 0 {
-			heap[0].rank = asm.Heaviest(&w.ledger.claims, w.unranked)
+		if heap[0].left &^= slot; heap[0].left != 0 {
+			heap[0].rank = asm.Heaviest(&w.ledger.claims, heap[0].left)
 		} else if heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]; len(heap) == 0 {
 			break
 		}

@@ -10,7 +10,8 @@ import (
 
 // word is 64 of a connection's slots, all of one class. A slot is the connection's name for a root
 // that it has, is getting or is losing; what is known of the slots is kept as masks, so that a tick
-// treats them all at once. Its fields are in the order of how often they are touched.
+// treats them all at once. Its fields are in the order of how often they are touched, and it is a whole
+// number of cache lines.
 type word struct {
 	hot    uint64 // the object is active: each tick asks whether it changed
 	dirty  uint64 // something is to be sent
@@ -19,14 +20,14 @@ type word struct {
 	busy   uint64 // a unit is on its way, and nothing else is sent meanwhile
 
 	due, coded uint64 // in this tick: what is to be sent, and which of that as motion codes
-	age        int    // of those codes, as an index into wire.Ages
 
 	tick    uint64 // the newest in past
 	class   *frame.Class
 	conn    *conn
-	slots   *[64]slot
+	slots   []slot // 64; a pointer to an array would be checked for nil by reading a line that is not wanted
 	number  uint32
 	ratedIn uint16 // the period of which rated speaks
+	age     uint8  // of the codes in this tick, as an index into wire.Ages
 	touched bool   // by this gather
 
 	urgent  uint64 // it does not wait for its priority to reach 1
@@ -45,9 +46,9 @@ type word struct {
 	entered, enteredAt uint64 // it came into scope in the gather of that tick
 	ended              uint64 // this gather found that its object has
 
-	ledger           *ledger
-	rated            uint64 // its rate is up to date
-	unranked, chosen uint64 // of those due: what ranking has yet to take, and the codes that it has taken
+	ledger *ledger
+	rated  uint64 // its rate is up to date
+	chosen uint64 // the codes that ranking has taken
 
 	indices [64]uint32 // of the objects
 	past    [wire.History]moment
@@ -161,7 +162,7 @@ func (s *Shard) restock(n int) {
 	n = max(n, 33) // the allocator puts a header before anything smaller, and so off a line's start
 	words, slots, ledgers := make([]word, n), make([][64]slot, n), make([]ledger, n)
 	for i := range slices.Backward(words) {
-		words[i].slots, words[i].ledger = &slots[i], &ledgers[i]
+		words[i].slots, words[i].ledger = slots[i][:], &ledgers[i]
 		s.stock = append(s.stock, &words[i])
 	}
 }

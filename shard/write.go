@@ -74,7 +74,9 @@ func (c *conn) writeChannel(channel, limit int) {
 // OpenPacket starts a packet for the shard's packer.
 func (c *conn) OpenPacket(w *wire.Writer) {
 	s, fl := c.shard, &c.flights
-	c.measurePacket()
+	if n := len(s.senders); n > 0 && s.senders[n-1] == c {
+		c.measurePacket()
+	}
 	wire.NodeHeader{Seq: uint16(fl.next), Tick: uint16(s.frame.Tick)}.Write(w)
 	// One step adds a bounded number, so a connection that has room when it starts may finish.
 	if fl.packets.Len() < 2*maxFlights && c.state <= draining {
@@ -158,7 +160,7 @@ func (c *conn) writeRanked(limit int) {
 func (c *conn) writeMotion(w *word, slots uint64) {
 	codes, p, layout := &c.shard.frame.Codes, &c.shard.packer, w.class.Layout
 	byIndex, orders := codes.ByAge[w.age], codes.Orders[w.class.Number][w.age]
-	head := wire.MotionHead{Word: w.number, Age: w.age, Slots: slots}
+	head := wire.MotionHead{Word: w.number, Age: int(w.age), Slots: slots}
 	if start := p.Len(); p.PlainMotion(head, layout, orders, byIndex, &w.indices) {
 		c.shard.count(w.class, p.Len()-start)
 		c.sent(w, slots, 0)
