@@ -48,6 +48,8 @@ const (
 	mostConnections    = 1 << 16
 )
 
+var errNoOrigins = errors.New("it needs Origins: the sites whose pages may connect, as in https://game.example.com")
+
 var originPattern = regexp.MustCompile(`^(\*|[a-z][a-z0-9+.-]*://([\w*.-]+|\[[0-9a-f:]+\])(:[0-9*]+)?)$`)
 
 func (c *Config) complete() error {
@@ -80,7 +82,14 @@ func (c *Config) complete() error {
 		}
 		c.Origins[i] = strings.NewReplacer("[", `\[`, "]", `\]`).Replace(origin)
 	}
-	return Endpoints{WebTransport: c.WebTransportURL, WebSocket: c.WebSocketURL}.check()
+	if err := (Endpoints{WebTransport: c.WebTransportURL, WebSocket: c.WebSocketURL}).check(); err != nil {
+		return err
+	}
+	// It listens on loopback, where the default would do, but no player's page is there.
+	if c.Proxied && len(c.Origins) == 0 && !isLoopback(parseURL(c.WebSocketURL).Hostname()) {
+		return fmt.Errorf("with Proxied, %w", errNoOrigins)
+	}
+	return nil
 }
 
 // allows reports whether a request's page may connect. An origin that merely equals the request's Host
@@ -103,8 +112,4 @@ func (c *Config) allows(r *http.Request) bool {
 func isLoopback(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && ip.IsLoopback()
-}
-
-func refuseOrigin(w http.ResponseWriter) {
-	http.Error(w, "this page's origin is not among the node's Origins", http.StatusForbidden)
 }

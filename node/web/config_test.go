@@ -32,6 +32,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"ws:// on loopback":       {WebSocketURL: "ws://game.example/"},
 		"WebTransport on nowhere": {WebTransport: "nowhere"},
 
+		"with Proxied, it needs Origins":        {WebSocket: free, WebSocketURL: "wss://game.example/", Proxied: true},
 		"WebSocket on " + taken.Addr().String(): {WebTransport: free, WebSocket: taken.Addr().String()},
 	} {
 		_, err := Listen(n, config)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
@@ -63,7 +64,7 @@ func start(t *testing.T, config Config, patience time.Duration) *match {
 		c.Ticks = m.ticks.Add(1)
 		m.stats.Store(new(n.Stats()))
 	})
-	config.Logger = quiet
+	config.Logger = cmp.Or(config.Logger, quiet)
 	var err error
 	m.Server, err = listen(n, config, patience)
 	require.NoError(t, err)

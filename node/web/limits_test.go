@@ -1,13 +1,18 @@
 package web
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"regexp"
+	"runtime/pprof"
 	"testing"
 	"time"
 
@@ -36,6 +41,34 @@ func TestAConnectionThatSendsNoRequestIsClosed(t *testing.T) {
 	require.NoError(t, conn.SetDeadline(time.Now().Add(deadline)))
 	_, err := conn.Read(make([]byte, 1))
 	assert.ErrorIs(t, err, io.EOF)
+}
+
+// It is not parallel, since it looks at all goroutines.
+func TestCloseLeavesNothingOfPeersThatAreStuck(t *testing.T) {
+	own := selfSigned(time.Now())
+	m := start(t, Config{TLS: &tls.Config{Certificates: []tls.Certificate{*own}}}, time.Hour)
+	e := m.Endpoints()
+	e.Certificates = append(e.Certificates, sha256.Sum256(own.Certificate[0]))
+	noHandshake := must(net.Dial("tcp", parseURL(e.WebSocket).Host))
+	defer noHandshake.Close()
+	for name, dial := range transports {
+		silent, deaf := must(dial(t.Context(), e, nil)), must(dial(t.Context(), e, nil))
+		t.Cleanup(func() { _, _ = silent.close(), deaf.close() })
+		p := m.join(t, name, deaf)
+		p.plays(t, m)
+		require.NoError(t, p.socket.Close()) // nothing reads its line now
+	}
+	m.awaitOpen(t, 5)
+
+	ours := regexp.MustCompile(`web\.\(\*(Server|seat|window)\)`)
+	running := func() bool {
+		var stacks bytes.Buffer
+		assert.NoError(t, pprof.Lookup("goroutine").WriteTo(&stacks, 1))
+		return ours.Match(stacks.Bytes())
+	}
+	require.True(t, running())
+	require.NoError(t, m.Close())
+	require.Eventually(t, func() bool { return !running() }, deadline, 10*time.Millisecond)
 }
 
 func TestJunkBeforeAdmissionEndsAConnection(t *testing.T) {

@@ -14,8 +14,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/repnode/repnode/node"
 )
@@ -25,7 +28,8 @@ type Server struct {
 	node         *node.Node
 	config       Config
 	lobby        *lobby
-	certificates *certificates // nil unless WebTransport has certificates of its own
+	certificates *certificates  // nil unless WebTransport has certificates of its own
+	refusals     rate.Sometimes // strangers can cause them
 
 	ctx     context.Context // ends every connection
 	stop    context.CancelFunc
@@ -42,6 +46,7 @@ func listen(n *node.Node, config Config, patience time.Duration) (*Server, error
 		return nil, err
 	}
 	s := &Server{node: n, config: config, lobby: newLobby(config.MaxConnections, patience)}
+	s.refusals.Interval = time.Minute
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.closed = sync.OnceValue(s.close)
 	// WebSocket's listener tells of both, so it comes last.
@@ -64,7 +69,7 @@ func (s *Server) settle(ip net.IP, addr, scheme string, url *string) error {
 	case scheme == "ws":
 		return errors.New("only loopback goes without TLS: give a certificate, or listen on loopback behind a proxy")
 	case len(s.config.Origins) == 0:
-		return errors.New("it needs Origins: the sites whose pages may connect, as in https://game.example.com")
+		return errNoOrigins
 	case ip.IsUnspecified() && *url == "":
 		return fmt.Errorf("on a wildcard address it needs the URL by which browsers reach it, as in %s://host:port/", scheme)
 	}
@@ -81,6 +86,19 @@ func (s *Server) serve(transport string, run func() error) {
 			s.config.Logger.Error("browsers can no longer join", "transport", transport, "error", err)
 		}
 	})
+}
+
+// refusesOrigin answers a request from a page that may not connect. A browser hides the answer from the
+// page, so only the log can tell an operator that an origin is missing.
+func (s *Server) refusesOrigin(w http.ResponseWriter, r *http.Request) bool {
+	if s.config.allows(r) {
+		return false
+	}
+	s.refusals.Do(func() {
+		s.config.Logger.Warn("refused a page that is not among Origins", "origin", fmt.Sprintf("%.200s", r.Header.Get("Origin")))
+	})
+	http.Error(w, "this page's origin is not among the node's Origins", http.StatusForbidden)
+	return true
 }
 
 // Endpoints returns how browsers reach the node. The answer is good for at least six days, or until the

@@ -5,7 +5,10 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +35,10 @@ func TestPlayersOfAllTransportsShareAMatch(t *testing.T) {
 	}
 	assert.Equal(t, len(players), m.stats.Load().Players)
 
-	go m.end()
+	go func() { // as a game's main does
+		m.end()
+		_ = m.Close() // the clean-up checks the result
+	}()
 	for _, p := range players {
 		var reason *client.Reason
 		require.ErrorAs(t, p.Run(t.Context(), nil), &reason)
@@ -83,7 +89,9 @@ func TestTheOperatorsCertificateServesBoth(t *testing.T) {
 
 func TestOnlyListedOriginsConnect(t *testing.T) {
 	eachTransport(t, func(t *testing.T, dial dial) {
-		m := start(t, Config{Origins: []string{"https://game.example"}}, patience)
+		log := must(os.Create(filepath.Join(t.TempDir(), "log")))
+		defer log.Close()
+		m := start(t, Config{Origins: []string{"https://game.example"}, Logger: slog.New(slog.NewTextHandler(log, nil))}, patience)
 		e := m.Endpoints()
 		l, err := dial(t.Context(), e, http.Header{"Origin": {"https://game.example"}})
 		require.NoError(t, err)
@@ -92,6 +100,9 @@ func TestOnlyListedOriginsConnect(t *testing.T) {
 			_, err = dial(t.Context(), e, http.Header{"Origin": {origin}})
 			assert.ErrorContains(t, err, "403", origin)
 		}
+		logged := string(must(os.ReadFile(log.Name())))
+		assert.Contains(t, logged, "origin=https://other.example")
+		assert.NotContains(t, logged, "origin=null", "strangers could fill the log")
 	})
 }
 

@@ -87,8 +87,7 @@ func (c seated) Close() error {
 }
 
 func (s *Server) serveWebSocket(w http.ResponseWriter, r *http.Request) {
-	if !s.config.allows(r) {
-		refuseOrigin(w)
+	if s.refusesOrigin(w, r) {
 		return
 	}
 	if r.Method == http.MethodGet && r.Header.Get("Upgrade") == "" { // a backend, asking for the query

@@ -83,8 +83,7 @@ func (s *Server) seatQUIC(ctx context.Context, client *quic.ClientInfo) (context
 }
 
 func (s *Server) serveWebTransport(server *webtransport.Server, w http.ResponseWriter, r *http.Request) {
-	if !s.config.allows(r) {
-		refuseOrigin(w)
+	if s.refusesOrigin(w, r) {
 		return
 	}
 	client, err := netip.ParseAddrPort(r.RemoteAddr)
