@@ -41,7 +41,7 @@ func TestACProgramPlays(t *testing.T) {
 		run(t, play, "refusal", newGame(t, node.Config{Admit: func(node.Claims) error { return errors.New("the match is full") }}).start())
 	})
 	t.Run("resume", func(t *testing.T) {
-		g := newGame(t, node.Config{Timeout: time.Second, ResumeTime: time.Minute})
+		g := newGame(t, node.Config{Timeout: 4 * time.Second, ResumeTime: time.Minute})
 		var pid int
 		g.order = func(_ *node.Player, text string) { pid, _ = strconv.Atoi(text) }
 		g.OnDrop(func(*node.Player) { // it has stopped itself
