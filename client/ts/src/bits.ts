@@ -8,6 +8,9 @@ const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 export const toBytes = (text: string): Bytes => encoder.encode(text) as Bytes;
+/** As much of a text as fits in so many bytes, in whole characters. */
+export const clip = (text: string, bytes: number): string =>
+  text.slice(0, encoder.encodeInto(text, new Uint8Array(bytes)).read);
 export const toText = (bytes: Uint8Array): string => decoder.decode(bytes);
 
 export const fold = (v: number): number => ((v << 1) ^ (v >> 31)) >>> 0;

@@ -22,6 +22,7 @@ export interface Options {
 
 const pollMillis = 25;
 const silenceMillis = 10_000;
+const shortestSilenceMillis = 1000;
 const retryMillis = 500;
 const lingerMillis = 5000;
 const acksEvery = 16;
@@ -137,10 +138,16 @@ export class Client<Types = Untyped> extends Core<Types> {
     if (this.resuming && now > this.resumeUntil) this.end(new Reason("timed out", "the client could not resume"));
     else if (!connection) {
       if (now - this.dialledAt >= retryMillis) this.dial();
-    } else if (now - this.heardAt > Math.max(silenceMillis, this.welcome?.timeoutMillis ?? 0)) {
-      this.lose(connection.timedOut);
-    } else connection.poll(now);
+    } else if (now - this.heardAt > this.patience) this.lose(connection.timedOut);
+    else connection.poll(now);
     this.flush();
+  }
+
+  /** How long the node may be silent. To wait longer than the node does would use up the time to resume in. */
+  private get patience(): number {
+    const { welcome } = this;
+    if (!welcome || this.resuming) return silenceMillis;
+    return Math.max(welcome.timeoutMillis, welcome.resume ? shortestSilenceMillis : silenceMillis);
   }
 
   /** Goes on to resuming if it can, and otherwise ends. */

@@ -52,6 +52,7 @@ export class Connection {
   private open(): void {
     this.openedAt = performance.now();
     this.isOpen = this.proven = false;
+    this.handshake = undefined;
     const socket: Socket = openSocket(this.transports[0], this.join, {
       opened: () =>
         this.inTurn(async () => {
@@ -96,8 +97,11 @@ export class Connection {
   poll(now: number): void {
     const { socket, session, transports } = this;
     const { size } = this.failures;
-    // The socket that made the session is kept until it closes.
-    const hasOther = session ? size > 0 && transports.length > 1 : size + 1 < transports.length;
+    // The socket that made the session is kept until it closes. So is one that brought a cookie: it gets
+    // through, and a node that is slow to admit would be no quicker by a worse transport.
+    const hasOther = session
+      ? size > 0 && transports.length > 1
+      : size + 1 < transports.length && !this.handshake?.hasCookie;
     const age = now - this.openedAt;
     if (this.over) return;
     if (!socket) {

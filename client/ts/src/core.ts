@@ -1,13 +1,13 @@
 // The client as the game uses it, without a socket, a timer or a clock: it is handed time and
 // plaintext packets, and asked for packets to send.
 
-import { type Bytes, fromId } from "./bits.js";
+import { type Bytes, clip, fromId } from "./bits.js";
 import { type Catalog, unreliable } from "./catalog.js";
 import { maxSegment } from "./channel.js";
 import { type Clock, Estimator } from "./clock.js";
 import { Inputs } from "./inputs.js";
 import { control, type Host, Link, type Stats, type Welcome } from "./link.js";
-import { Control, encodeMessage, encodeNote } from "./messages.js";
+import { Control, encodeMessage, encodeNote, maxNoteText } from "./messages.js";
 import type { Entity, Hooks, Objects } from "./objects.js";
 import { toRow } from "./quantise.js";
 import { guarded } from "./reason.js";
@@ -167,21 +167,21 @@ export class Core<Types = Untyped> {
   setLevelLoaded(name: string, loaded: boolean): void {
     const note = encodeNote(loaded ? Control.LevelLoaded : Control.LevelUnloaded, 0, name);
     this.tell(note);
-    this.levels.set(name, note);
+    if (loaded) this.levels.set(name, note);
+    else this.levels.delete(name); // a new connection starts with none
   }
 
-  /** Tells the node that the game could not make its own counterpart of an object. */
+  /** Tells the node that the game could not make its own counterpart of an object. `why` is cut to 512 bytes. */
   spawnFailed(object: Entity, why: string): void {
-    this.tell(encodeNote(Control.SpawnFailed, fromId(object.id), why));
+    this.tell(encodeNote(Control.SpawnFailed, fromId(object.id), clip(why, maxNoteText)));
   }
 
   /** Moves a spectator's view to a point, and multiplies every cull distance by `scale`. */
   setView({ x, y, z }: Vec3, scale = 1): void {
-    const numbers = [x, y, z, scale];
-    if (!numbers.every((n) => Number.isFinite(Math.fround(n))) || scale <= 0) {
-      throw new RangeError("a view needs a finite point and a positive scale");
+    if (!(Math.hypot(x, y, z) < 1e18 && scale >= 1e-3 && scale <= 1e3)) {
+      throw new RangeError("a view needs a finite point, and a scale from 0.001 to 1000");
     }
-    this.tell(encodeNote(Control.View, 0, numbers.join(" ")));
+    this.tell(encodeNote(Control.View, 0, [x, y, z, scale].join(" ")));
   }
 
   /** Takes a replay to so many milliseconds from its start, for all who watch it. */

@@ -1,6 +1,6 @@
 // One connection's packets, in plaintext: sections, acks and channels. It is handed time and bytes.
 
-import { type Bytes, Reader, toBytes, toText, Writer } from "./bits.js";
+import { type Bytes, clip, Reader, toBytes, toText, Writer } from "./bits.js";
 import { type Catalog, integer, type MessageType, object, parseCatalog, text, unreliable } from "./catalog.js";
 import { ahead, Receiver, Section, Sender, section } from "./channel.js";
 import type { Estimator } from "./clock.js";
@@ -211,7 +211,9 @@ export class Link {
 
   /** Queues a message on a channel. */
   push(channel: number, message: Bytes): void {
-    if (this.backlog > maxWaitingBytes) throw new RangeError("too many reliable messages are waiting for the node");
+    // The game's messages must not crowd out the client's own.
+    const { backlog } = channel === control ? this.senders[control] : this;
+    if (backlog > maxWaitingBytes) throw new RangeError("too many reliable messages are waiting for the node");
     this.senders[channel].push(message);
   }
 
@@ -266,7 +268,7 @@ export class Link {
 
   /** The packet that ends the connection. */
   farewell({ cause, text }: Reason): Bytes {
-    const words = toBytes(text.slice(0, 80));
+    const words = toBytes(clip(text, maxNoteText));
     return this.header().u(3, Section.Close).u(3, causes.indexOf(cause)).blob(words).finish();
   }
 }

@@ -73,14 +73,14 @@ describe("in Chromium", { concurrency: true }, () => {
   for (const transport of ["webtransport", "websocket"]) {
     it(`plays by ${transport}, outlives its timers and its socket, and hears why it ends`, async (t) => {
       const { page, reaches, join } = await open(t);
-      assert.equal(await join(await startNode(t).invite("ada"), { transport }), transport);
+      assert.equal(await join(await startNode(t, "-timeout", "6s").invite("ada"), { transport }), transport);
       await reaches(() => [...client.mirror("Avatar")][0]?.state.Pos.x > 1 && client.mirror("Bot").size === 1);
 
       const tick = await page.evaluate(() => {
         window.frozen = true;
         return client.tick;
       });
-      await reaches((tick) => client.tick > tick + 5 * 30, tick); // the node's time-out is 3 s
+      await reaches((tick) => client.tick > tick + 8 * 30, tick); // past the node's time-out
       assert.equal(await page.evaluate(() => sockets.length + resumes), 1);
 
       await page.evaluate(() => {

@@ -25,7 +25,7 @@ const longList = (w, length) => w.num(0, 1).num(2, length).num(0, length).num(0,
 const segment = (w, channel, number, blob) => w.u(3, 3).u(2, channel).u(16, number).blob(blob);
 
 /** Returns a client that has been welcomed with one class and one message of these fields. */
-function welcomed(fields = thing, changes = {}, maxMemory = undefined) {
+function welcomed(fields = thing, changes = {}, client = new Core()) {
   const catalog = {
     classes: [{ name: "(gone)" }, { name: "__proto__", fields }],
     messages: [
@@ -37,7 +37,6 @@ function welcomed(fields = thing, changes = {}, maxMemory = undefined) {
   };
   const json = toBytes(JSON.stringify({ player: "ada", tick: 1, tickRate: 30, catalog, ...changes }));
   const stream = concat([(json.length + 1) | 128, (json.length + 1) >> 7, 0], json);
-  const client = new Core(maxMemory);
   client.attach().receive(segment(header(), 2, 0, stream).finish(), 0);
   client.take = (w) => client.link.receive(w.finish(), 0);
   return client;
@@ -124,7 +123,7 @@ test("a few bytes cannot ask for memory without bound", () => {
   const huge = noChildren(longList(spawn(header(), 0), 2 ** 40));
   assert.throws(() => welcomed().take(huge), closes("overloaded", /one packet/));
 
-  const client = welcomed(thing, {}, 4 << 20);
+  const client = welcomed(thing, {}, new Core(4 << 20));
   const add = (slot) => client.take(noChildren(longList(spawn(header(), slot), 5000)));
   for (let i = 0; i < 100; i++) {
     add(0);
@@ -243,6 +242,7 @@ test("a wrong call names its fault, and sends nothing", () => {
     [/no input called Up/, () => client.sendInputs("Up", () => ({}))],
     [/past 512/, () => client.setLevelLoaded("x".repeat(513), true)],
     [/finite point/, () => client.setView({ x: Number.NaN, y: 0, z: 0 })],
+    [/scale/, () => client.setView({ x: 0, y: 0, z: 0 }, 2000)],
     [/the speed/, () => client.setSpeed(-1)],
   ]) {
     assert.throws(call, text);
@@ -251,6 +251,17 @@ test("a wrong call names its fault, and sends nothing", () => {
   assert.equal(client.link.backlog, 0);
   const flood = () => Array.from({ length: 100 }, () => client.send("Up", { Word: "x".repeat(60_000) }));
   assert.throws(flood, /too many reliable/);
+  client.setLevelLoaded("cave", true); // the game's messages do not crowd out the client's own
+});
+
+test("a resumed client reports only the levels that are loaded", () => {
+  const backlogOnResuming = (...calls) => {
+    const client = welcomed();
+    for (const call of calls) client.setLevelLoaded(...call);
+    return welcomed(thing, {}, client).link.backlog;
+  };
+  assert(backlogOnResuming(["cave", true]) > 0);
+  assert.equal(backlogOnResuming(["cave", true], ["cave", false]), 0);
 });
 
 test("join strings", async () => {

@@ -38,12 +38,15 @@ export async function until(done, what = `${done}`) {
   }
 }
 
-/** Relays a join string's UDP. Set `loss` and `jitter` at any time; `move` gives the client a new address. */
+/**
+ * Relays a join string's UDP. Set `loss` and `jitter` at any time, or `muted` to lose all that the client sends.
+ * `move` gives the client a new address.
+ */
 export async function relay(t, join) {
   const { port } = new URL(join);
   const random = seeded(1);
   const front = createSocket("udp4");
-  const link = { loss: 0, jitter: 0, join: "", move };
+  const link = { loss: 0, jitter: 0, muted: false, join: "", move };
   let [back, client, closed] = [];
   const carry = (send) => {
     for (let copies = random() < link.loss / 2 ? 2 : 1; copies > 0; copies--) {
@@ -58,7 +61,7 @@ export async function relay(t, join) {
   move();
   front.on("message", (datagram, from) => {
     client = from;
-    carry(() => back.send(datagram, +port, "127.0.0.1"));
+    if (!link.muted) carry(() => back.send(datagram, +port, "127.0.0.1"));
   });
   await once(front.bind(0, "127.0.0.1"), "listening");
   t.after(() => {

@@ -69,12 +69,13 @@ describe("against a real node over UDP", { concurrency: true }, () => {
     await until(() => client.clock.loss > 0.05);
   });
 
-  for (const [who, isOver] of [
-    ["the client", ({ client }) => client.resuming],
-    ["the node", ({ since }) => Date.now() - since > 3300],
+  // The first node waits less in all than a client that cannot resume would.
+  for (const [who, outage, resumeTime] of [
+    ["the client", { loss: 1 }, "6.5s"],
+    ["the node", { muted: true }, "1m"],
   ]) {
     it(`resumes after an outage in which ${who} times out`, async (t) => {
-      const link = await relay(t, await startNode(t).invite("ada"));
+      const link = await relay(t, await startNode(t, "-timeout", "3s", "-resume", resumeTime).invite("ada"));
       const { client, echoes, own } = await play(t, link.join);
       const events = [];
       client.mirror("Chest", { spawn: () => events.push("spawn"), despawn: (_, why) => events.push(why) });
@@ -84,11 +85,11 @@ describe("against a real node over UDP", { concurrency: true }, () => {
       await until(() => own() && client.static(2n ** 64n - 1n)?.state.Gold === 7);
       const { id } = own();
 
-      link.loss = 1;
-      const since = Date.now();
-      await until(() => isOver({ client, since }));
-      link.loss = 0;
-      await until(() => events.length === 4 && own());
+      Object.assign(link, outage);
+      await until(() => client.resuming || client.reason);
+      Object.assign(link, { loss: 0, muted: false });
+      await until(() => (events.length === 4 && own()) || client.reason);
+      assert.equal(client.reason, undefined);
       assert.deepEqual(events, ["spawn", "out of scope", "resume", "spawn"]);
       assert.deepEqual([own().id, client.resuming], [id, false]);
       const { x } = own().state.Pos;
@@ -118,6 +119,9 @@ describe("against a real node over UDP", { concurrency: true }, () => {
     await until(() => ada.avatars.size === 2 && bob.own());
     ada.client.spawnFailed(ada.own(), "no such mesh");
     await until(() => ada.echoes[0]?.Text === `${ada.own().id} failed: no such mesh`);
+    ada.client.spawnFailed(ada.own(), `a${"🦊".repeat(200)}`); // as long as a stack trace
+    await until(() => ada.echoes[1]);
+    assert.match(ada.echoes[1].Text, /failed: a(🦊)+$/u);
     bob.client.send("Echo", { Data: new Uint8Array(50_000) });
     assert.equal(await bob.client.close(), true);
     assert.equal(bob.client.reason.cause, "left");

@@ -53,9 +53,11 @@ type Ping Echo
 func main() {
 	record := flag.String("record", "", "record the match to this `file`")
 	replay := flag.String("replay", "", "play this `file` in place of the game")
+	timeout := flag.Duration("timeout", 20*time.Second, "the node's Timeout")
+	resume := flag.Duration("resume", time.Minute, "the node's ResumeTime")
 	flag.Parse()
 	logger := slog.New(slog.DiscardHandler)
-	n := must(node.New(node.Config{Timeout: 3 * time.Second, ResumeTime: time.Minute, Logger: logger}))
+	n := must(node.New(node.Config{Timeout: *timeout, ResumeTime: *resume, Logger: logger}))
 	if *replay != "" {
 		must(n.Play(*replay))
 	} else {
