@@ -6,7 +6,7 @@
 
 // func orAVX512(dst []uint64, src []uint64)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·orAVX512(SB), NOSPLIT, $0-48
+TEXT ·orAVX512(SB), NOSPLIT, $8-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ dst_len+8(FP), CX
 	MOVQ src_base+24(FP), DX
@@ -38,7 +38,7 @@ done:
 
 // func andNotAVX512(dst []uint64, src []uint64)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·andNotAVX512(SB), NOSPLIT, $0-48
+TEXT ·andNotAVX512(SB), NOSPLIT, $8-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ dst_len+8(FP), CX
 	MOVQ src_base+24(FP), DX
@@ -71,7 +71,7 @@ done:
 
 // func firstNonZeroAVX512(words []uint64) int
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·firstNonZeroAVX512(SB), NOSPLIT, $0-32
+TEXT ·firstNonZeroAVX512(SB), NOSPLIT, $8-32
 	MOVQ words_base+0(FP), AX
 	MOVQ words_len+8(FP), CX
 	XORQ DX, DX
@@ -103,7 +103,7 @@ done:
 
 // func scanAVX512(pages []byte, watches []byte, eye *byte) uint32
 // Requires: AVX, AVX512F, BMI
-TEXT ·scanAVX512(SB), NOSPLIT, $0-60
+TEXT ·scanAVX512(SB), NOSPLIT, $8-60
 	MOVQ         pages_base+0(FP), AX
 	MOVQ         watches_base+24(FP), CX
 	MOVQ         watches_len+32(FP), DX
@@ -176,7 +176,7 @@ done:
 
 // func slackAVX512(page *byte, eye *byte, inner uint32, outer uint32) float32
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, SSE
-TEXT ·slackAVX512(SB), NOSPLIT, $0-28
+TEXT ·slackAVX512(SB), NOSPLIT, $8-28
 	MOVQ          page+0(FP), AX
 	MOVQ          eye+8(FP), CX
 	VPBROADCASTD  (CX), Z0
@@ -286,7 +286,7 @@ GLOBL bitToSign<>(SB), RODATA|NOPTR, $64
 
 // func atMostAVX512(values *byte, limit float32) uint64
 // Requires: AVX, AVX512F, SSE
-TEXT ·atMostAVX512(SB), NOSPLIT, $0-24
+TEXT ·atMostAVX512(SB), NOSPLIT, $8-24
 	MOVQ         values+0(FP), AX
 	MOVSS        limit+8(FP), X0
 	VBROADCASTSS X0, Z0
@@ -321,7 +321,7 @@ TEXT ·atMostAVX512(SB), NOSPLIT, $0-24
 
 // func encodeMotionAVX512(codes *byte, m *byte, rows uint64)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·encodeMotionAVX512(SB), NOSPLIT, $0-24
+TEXT ·encodeMotionAVX512(SB), NOSPLIT, $8-24
 	MOVQ         codes+0(FP), AX
 	MOVQ         m+8(FP), CX
 	MOVQ         rows+16(FP), DX
@@ -441,7 +441,7 @@ GLOBL x38<>(SB), RODATA|NOPTR, $4
 
 // func probeAVX512(set []uint64, indices *[64]uint32, rows uint64) uint64
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·probeAVX512(SB), NOSPLIT, $0-48
+TEXT ·probeAVX512(SB), NOSPLIT, $8-48
 	MOVQ         set_base+0(FP), AX
 	MOVQ         indices+24(FP), CX
 	MOVQ         rows+32(FP), DX
@@ -474,7 +474,7 @@ GLOBL x1f<>(SB), RODATA|NOPTR, $4
 
 // func accumulateAVX512(sums *[64]float32, terms *[64]float32, rows uint64)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·accumulateAVX512(SB), NOSPLIT, $0-24
+TEXT ·accumulateAVX512(SB), NOSPLIT, $8-24
 	MOVQ         sums+0(FP), AX
 	MOVQ         terms+8(FP), CX
 	MOVQ         rows+16(FP), DX
@@ -515,7 +515,7 @@ TEXT ·accumulateAVX512(SB), NOSPLIT, $0-24
 
 // func heaviestAVX512(weights *[64]float32, rows uint64) uint32
 // Requires: AVX, AVX2, AVX512DQ, AVX512F
-TEXT ·heaviestAVX512(SB), NOSPLIT, $0-20
+TEXT ·heaviestAVX512(SB), NOSPLIT, $8-20
 	MOVQ          weights+0(FP), AX
 	VPBROADCASTD  x3f<>+0(SB), Z0
 	VXORPS        Z1, Z1, Z1
@@ -644,7 +644,7 @@ GLOBL rowNumbers<>(SB), RODATA|NOPTR, $256
 
 // func orAVX2(dst []uint64, src []uint64)
 // Requires: AVX
-TEXT ·orAVX2(SB), NOSPLIT, $0-48
+TEXT ·orAVX2(SB), NOSPLIT, $8-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ dst_len+8(FP), CX
 	MOVQ src_base+24(FP), DX
@@ -676,7 +676,7 @@ done:
 
 // func andNotAVX2(dst []uint64, src []uint64)
 // Requires: AVX
-TEXT ·andNotAVX2(SB), NOSPLIT, $0-48
+TEXT ·andNotAVX2(SB), NOSPLIT, $8-48
 	MOVQ dst_base+0(FP), AX
 	MOVQ dst_len+8(FP), CX
 	MOVQ src_base+24(FP), DX
@@ -709,7 +709,7 @@ done:
 
 // func firstNonZeroAVX2(words []uint64) int
 // Requires: AVX
-TEXT ·firstNonZeroAVX2(SB), NOSPLIT, $0-32
+TEXT ·firstNonZeroAVX2(SB), NOSPLIT, $8-32
 	MOVQ words_base+0(FP), AX
 	MOVQ words_len+8(FP), CX
 	XORQ DX, DX
@@ -740,7 +740,7 @@ done:
 
 // func scanAVX2(pages []byte, watches []byte, eye *byte) uint32
 // Requires: AVX, AVX2, BMI
-TEXT ·scanAVX2(SB), NOSPLIT, $0-60
+TEXT ·scanAVX2(SB), NOSPLIT, $8-60
 	MOVQ         pages_base+0(FP), AX
 	MOVQ         watches_base+24(FP), CX
 	MOVQ         watches_len+32(FP), DX
@@ -853,7 +853,7 @@ done:
 
 // func slackAVX2(page *byte, eye *byte, inner uint32, outer uint32) float32
 // Requires: AVX, AVX2, SSE
-TEXT ·slackAVX2(SB), NOSPLIT, $0-28
+TEXT ·slackAVX2(SB), NOSPLIT, $8-28
 	MOVQ         page+0(FP), AX
 	MOVQ         eye+8(FP), CX
 	VPBROADCASTD (CX), Y0
@@ -995,7 +995,7 @@ TEXT ·slackAVX2(SB), NOSPLIT, $0-28
 
 // func atMostAVX2(values *byte, limit float32) uint64
 // Requires: AVX, AVX2, SSE
-TEXT ·atMostAVX2(SB), NOSPLIT, $0-24
+TEXT ·atMostAVX2(SB), NOSPLIT, $8-24
 	MOVQ         values+0(FP), AX
 	MOVSS        limit+8(FP), X0
 	VBROADCASTSS X0, Y0
@@ -1054,7 +1054,7 @@ TEXT ·atMostAVX2(SB), NOSPLIT, $0-24
 
 // func encodeMotionAVX2(codes *byte, m *byte, rows uint64)
 // Requires: AVX, AVX2
-TEXT ·encodeMotionAVX2(SB), NOSPLIT, $0-24
+TEXT ·encodeMotionAVX2(SB), NOSPLIT, $8-24
 	MOVQ         codes+0(FP), AX
 	MOVQ         m+8(FP), CX
 	MOVQ         rows+16(FP), DX
@@ -1159,7 +1159,7 @@ skip:
 
 // func probeAVX2(set []uint64, indices *[64]uint32, rows uint64) uint64
 // Requires: AVX, AVX2, BMI2
-TEXT ·probeAVX2(SB), NOSPLIT, $0-48
+TEXT ·probeAVX2(SB), NOSPLIT, $8-48
 	MOVQ         set_base+0(FP), AX
 	MOVQ         indices+24(FP), CX
 	MOVQ         rows+32(FP), DX
@@ -1191,7 +1191,7 @@ next:
 
 // func accumulateAVX2(sums *[64]float32, terms *[64]float32, rows uint64)
 // Requires: AVX, AVX2
-TEXT ·accumulateAVX2(SB), NOSPLIT, $0-24
+TEXT ·accumulateAVX2(SB), NOSPLIT, $8-24
 	MOVQ         sums+0(FP), AX
 	MOVQ         terms+8(FP), CX
 	MOVQ         rows+16(FP), DX
@@ -1264,7 +1264,7 @@ TEXT ·accumulateAVX2(SB), NOSPLIT, $0-24
 
 // func heaviestAVX2(weights *[64]float32, rows uint64) uint32
 // Requires: AVX, AVX2
-TEXT ·heaviestAVX2(SB), NOSPLIT, $0-20
+TEXT ·heaviestAVX2(SB), NOSPLIT, $8-20
 	MOVQ         weights+0(FP), AX
 	VPBROADCASTD x3f<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
@@ -1362,7 +1362,7 @@ TEXT ·heaviestAVX2(SB), NOSPLIT, $0-20
 
 // func packBMI2(buf []byte, s *byte, codes []uint64, indices *[64]uint32, rows uint64) uint8
 // Requires: BMI, BMI2
-TEXT ·packBMI2(SB), NOSPLIT, $0-73
+TEXT ·packBMI2(SB), NOSPLIT, $8-73
 	MOVQ  buf_base+0(FP), AX
 	MOVQ  codes_base+32(FP), CX
 	MOVQ  s+24(FP), DX

@@ -47,7 +47,12 @@ func (v isa) lanes() int { return v.bytes / 4 }
 
 // begin starts a kernel. Its signature has bytes in place of package asm's types; go vet holds it
 // to the declaration in kernels_amd64.go.
-func (v isa) begin(name, signature string) { TEXT(name+v.name, NOSPLIT, signature) }
+func (v isa) begin(name, signature string) { begin(name+v.name, signature) }
+
+func begin(name, signature string) {
+	TEXT(name, NOSPLIT, signature)
+	AllocLocal(8) // gives it a frame pointer, without which perf leaves its caller out of stacks
+}
 
 func (v isa) end() {
 	VZEROUPPER()

@@ -8,7 +8,7 @@ import (
 
 // pack needs no vectors, only the shifts of BMI2 that the compiler may not assume.
 func pack() {
-	TEXT("packBMI2", NOSPLIT, "func(buf []byte, s *byte, codes []uint64, indices *[64]uint32, rows uint64) uint8")
+	begin("packBMI2", "func(buf []byte, s *byte, codes []uint64, indices *[64]uint32, rows uint64) uint8")
 	buf, codes := Mem{Base: Load(Param("buf").Base(), GP64())}, Mem{Base: Load(Param("codes").Base(), GP64())}
 	s, indices, rows := pointer("s"), pointer("indices"), Load(Param("rows"), GP64())
 	at, pending, n, lengths := GP64(), GP64(), GP64(), GP64()
