@@ -27,6 +27,8 @@ type link struct {
 	ack       wire.Ack
 	unacked   int // packets that no ack has listed yet
 	channels  wire.Channels
+	checksums []wire.Checksums // that are to be sent
+	summer    wire.Summer
 	packer    wire.Packer
 
 	// A socket's reader sends keep-alives while the game is too busy to call Update.
@@ -93,6 +95,7 @@ func (l *link) flush(now time.Duration, unreliable [][]byte, writeTiming func(*w
 	p.Begin(l)
 	bare := p.Len()
 	writeTiming(p)
+	l.writeChecksums(p)
 	l.channels.WriteAcks(p)
 	for _, message := range unreliable {
 		p.Unreliable(message)

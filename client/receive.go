@@ -84,11 +84,14 @@ func (c *Client) readSection(d *wire.Decoder, section wire.Section, tick uint64)
 			}
 		}
 	default:
-		if number, body := d.Extension(); number == wire.PongExtension && c.greeted {
-			r := wire.NewReader(body)
+		number, body := d.Extension()
+		switch r := wire.NewReader(body); {
+		case number == wire.PongExtension && c.greeted:
 			if pong := wire.ReadPong(&r); !r.Failed() {
 				c.clock.measure(c.link.arrival, tick, pong)
 			}
+		case number == wire.AuditExtension && c.greeted && tick == c.link.tick: // and so not late
+			c.answerAudit(&r, tick)
 		}
 	}
 }

@@ -58,7 +58,7 @@ func (w *World) newGroup(name string, includes bool) (*Group, error) {
 	}
 	w.groups[g.number], w.named[name] = g, g
 	shared := w.draft.EditGroup(g.number)
-	shared.Includes, shared.Public = includes, false
+	shared.Name, shared.Includes, shared.Public = name, includes, false
 	return g, nil
 }
 

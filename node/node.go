@@ -71,6 +71,8 @@ type Node struct {
 	timeline        timeline
 	pace            pace
 	board           board
+	inquiries       inquiries
+	desyncs         atomic.Pointer[[]Desync] // the last few; the slice never changes
 	meter           shard.Meter
 	closing, closed bool
 }
@@ -81,6 +83,7 @@ type hooks struct {
 	rejoin      func(*Player)
 	leave       func(*Player, *Reason)
 	drop        func(*Player)
+	desync      func(*Player, Desync)
 	spawnFailed func(*Player, core.Handle, string)
 	control     func(*Player, wire.Control, wire.Note)
 	input       func(from *Player, message []byte, in Input[struct{}]) (wellFormed bool)
@@ -130,6 +133,7 @@ func newNode(config Config, firstTick uint64, clock func() time.Time, now func()
 		return nil, err
 	}
 	n.config, n.timeline.profile = config, perf.NewProfile()
+	n.inquiries.open()
 	n.board.tickRate.Store(int64(config.TickRate))
 	n.catalog.MaxObjectBytes, n.catalog.MaxMessageBytes = config.MaxObjectBytes, config.MaxMessageBytes
 	n.host = core.NewHost(core.Config{

@@ -58,6 +58,7 @@ func (n *Node) finish(began time.Duration) error {
 	n.host.RunHooks()
 	n.publish()
 	n.wakeRecordings()
+	n.inquire()
 	for _, g := range n.galleries {
 		g.step(n.config.TickRate)
 	}
@@ -132,6 +133,8 @@ func (n *Node) handle(w *worker, e *shard.Event) {
 	case l.closed:
 	case e.Kind == shard.Welcomed:
 		n.router.secrets.Delete(l.oldSecret)
+	case e.Kind == shard.Desynced:
+		n.desynced(l, e)
 	case e.Kind == shard.Inputs:
 		n.buffer(l, e.Data)
 	case e.Kind == shard.Received:

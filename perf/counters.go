@@ -14,6 +14,8 @@ const (
 	MissedTicks
 	ShedTicks // that shards were told to leave out, in overload
 	MissingInputs
+	Checksums // from clients, that were compared
+	Desyncs   // objects whose checksum was wrong
 
 	Malformed         // datagrams that do not parse, or are too large
 	Forged            // datagrams that fail authentication
@@ -32,6 +34,7 @@ const (
 
 var counterNames = [Counters]string{
 	"packets_in", "packets_out", "packets_lost", "bytes_out", "missed_ticks", "shed_ticks", "missing_inputs",
+	"checksums", "desyncs",
 	"malformed", "forged", "replayed", "unknown_connection", "handshake_limited", "refused", "queue_full",
 	"send_failed", "cancelled", "unreliable_dropped", "not_owner",
 }

@@ -35,6 +35,7 @@ type conn struct {
 	words      []*word
 	flights    flights
 	pacer      pacer
+	audit      *audit // nil unless checksums are on
 
 	slots  pool.Table[uint32] // by object index
 	roomy  []bitarray.Set     // by class: words with a free slot

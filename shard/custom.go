@@ -101,14 +101,20 @@ func (c *conn) guard(index uint32, want bool) bool {
 		g.drop(class, index)
 		return want
 	}
-	if place, ok := g.places.Get(index); ok {
-		return g.byClass[class][place].shown
+	if shown, ok := g.shows(class, index); ok {
+		return shown
 	}
 	g.byClass = pool.Resize(g.byClass, len(f.Filters))
 	g.places.Put(index, uint32(len(g.byClass[class])))
 	g.byClass[class] = append(g.byClass[class], guarded{index: index})
 	c.custom = true
 	return false
+}
+
+// shows returns the filter's last answer, if the object is guarded.
+func (g *guards) shows(class int, index uint32) (shown, ok bool) {
+	place, ok := g.places.Get(index)
+	return ok && g.byClass[class][place].shown, ok
 }
 
 func (g *guards) drop(class int, index uint32) {

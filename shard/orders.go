@@ -28,6 +28,9 @@ const (
 	Control                  // send Data on the control channel
 	Drain                    // deliver what is reliable, then close
 	Abort                    // close now
+	Ask                      // answer Question
+	StartChecksums
+	StopChecksums
 )
 
 // Order is what the world's owner tells a shard. Orders are obeyed in turn, each with the first
@@ -42,8 +45,9 @@ type Order struct {
 	Object schema.Handle   // that it addresses, if any
 	Urgent bool            // it does not wait for the next tick's packet
 
-	Reason *wire.Reason
-	Joiner *Joiner
+	Reason   *wire.Reason
+	Joiner   *Joiner
+	Question *Question
 }
 
 // Joiner is a connection to adopt.
@@ -64,6 +68,7 @@ const (
 	Notified                      // Data is a control message, not yet checked
 	Inputs                        // Data is the body of an Inputs section, not yet checked
 	Welcomed                      // the client has its welcome
+	Desynced                      // the client had Object, of Class, wrong at Tick
 	Disconnected                  // the last of its Link
 )
 
@@ -76,6 +81,8 @@ type Event struct {
 	Reason   *wire.Reason
 	Tick     uint64
 	Sample   perf.Sample
+	Object   uint64
+	Class    int
 }
 
 // eventReserve is room in Events that messages cannot take from reports, nor those from disconnects.
@@ -91,6 +98,8 @@ func (s *Shard) obey() {
 		switch {
 		case o.Kind == Adopt:
 			s.adopt(o)
+		case o.Kind == Ask:
+			s.questions = append(s.questions, o.Question)
 		case !o.Object.IsZero():
 			s.address(o)
 		case o.Link == Everyone:
@@ -113,6 +122,8 @@ func (c *conn) obey(o *Order) {
 	case c.state != open:
 	case o.Kind == Drain:
 		c.drain(o.Reason)
+	case o.Kind == StartChecksums || o.Kind == StopChecksums:
+		c.setAudit(o.Kind == StartChecksums)
 	case o.Kind == Control:
 		c.queue(wire.ControlChannel, o.Data)
 	default:

@@ -27,9 +27,10 @@ type claim struct {
 // throttles reports whether a class's changes may have to wait even when there is room.
 func throttles(class *frame.Class) bool { return class.Priority != nil || class.PerTick > 0 }
 
+const belowOne = 0.9999 // ten tenths are one
+
 // throttle takes out of due the slots whose claim has not reached 1.
 func (c *conn) throttle(w *word) {
-	const belowOne = 0.9999 // ten tenths are one
 	c.accumulate(w)
 	w.due &^= asm.AtMost(w.ledger.claims[:], belowOne) &^ w.urgent
 	if w.class.PerTick > 0 {

@@ -15,11 +15,13 @@ func (c *conn) consider(index uint32) {
 	f := c.shard.frame
 	o, s := f.Object(index), c.slotOf(index)
 	owned := o.Owner == c.player
-	near, want := false, false
-	if c.shard.exists(o) && o.Root == index && o.Route != frame.Never && c.admits(o, owned) {
-		near = o.Route == frame.Near && c.reaches(index, o.Cull, s != nil && s.in(s.word.near))
-		want = near || o.Route == frame.Always || c.drawnIn(index, o)
+	v := c.judge(index, o, s)
+	if v.marginal && !f.Active.Has(index) {
+		for i := range c.views {
+			c.views[i].watcher.Doubt()
+		}
 	}
+	want := v.why.InScope()
 	if want && o.Fate != frame.Alive && o.Ended < f.Tick {
 		want = c.sawEnd(index, s)
 	}
@@ -47,12 +49,43 @@ func (c *conn) consider(index uint32) {
 		c.reissue(s)
 	}
 	s.put(&w.want, want)
-	s.put(&w.near, want && near)
+	s.put(&w.near, want && (v.why == Near || v.why == Lingering))
 	s.put(&w.owned, owned)
 	s.put(&w.ended, o.Fate != frame.Alive)
 	if !w.touched {
 		w.touched, c.shard.touched = true, append(c.shard.touched, w)
 	}
+}
+
+// verdict is why an object is or is not in a scope.
+type verdict struct {
+	why      Why
+	marginal bool   // it is just past its cull distance, where the answer depends on the last one
+	by       uint32 // the group, or the parent's index
+}
+
+// judge is the rule of scope, up to the class's filter. It changes nothing, and answers Explain too.
+func (c *conn) judge(index uint32, o *frame.Object, s *slot) verdict {
+	switch {
+	case !c.shard.exists(o) || o.Root != index:
+		return verdict{why: Gone}
+	case o.Route == frame.Never:
+		return verdict{why: NeverRouted}
+	}
+	if v, barred := c.bar(o, o.Owner == c.player); barred {
+		return v
+	}
+	switch o.Route {
+	case frame.Always:
+		return verdict{why: AlwaysRouted}
+	case frame.Indirect:
+		return c.drawIn(index, o, verdict{why: Unclaimed})
+	}
+	v := c.reach(index, o.Cull, s != nil && s.in(s.word.near))
+	if v.why.InScope() {
+		return v
+	}
+	return c.drawIn(index, o, v)
 }
 
 // exists reports whether an object can be in a scope. One that is to be flushed can, for the one
@@ -79,53 +112,62 @@ func (c *conn) sawEnd(index uint32, s *slot) bool {
 
 // admits reports whether a root or a subobject passes its filters and exclusion groups.
 func (c *conn) admits(o *frame.Object, owned bool) bool {
+	_, barred := c.bar(o, owned)
+	return !barred
+}
+
+// bar returns the first of those that it does not pass.
+func (c *conn) bar(o *frame.Object, owned bool) (v verdict, barred bool) {
 	if o.OwnerOnly && !owned {
-		return false
+		return verdict{why: OwnerOnly}, true
 	}
 	links := o.Tied()
 	if links.Restricted && !slices.Contains(links.Allowed, c.player) {
-		return false
+		return verdict{why: Restricted}, true
 	}
 	for _, group := range links.Groups {
 		if !c.shard.frame.Groups[group].Includes && !c.open.Has(group) {
-			return false
+			return verdict{why: Excluded, by: group}, true
 		}
 	}
-	return true
+	return v, false
 }
 
-// reaches reports whether an object is within its cull distance of a view.
-func (c *conn) reaches(index uint32, cull float32, held bool) bool {
-	f, between := c.shard.frame, false
-	at, _ := f.Position(index)
+// reach says whether an object is within its cull distance of a view.
+func (c *conn) reach(index uint32, cull float32, held bool) verdict {
+	v := verdict{why: TooFar}
+	at, _ := c.shard.frame.Position(index)
 	for i := range c.views {
 		eye := c.views[i].watcher.Eye()
 		distance := eye.DistanceSquared(at.X, at.Y, at.Z)
 		if asm.Within(distance, cull, eye.Inner) {
-			return true
+			return verdict{why: Near}
 		}
-		between = between || asm.Within(distance, cull, eye.Outer)
+		v.marginal = v.marginal || asm.Within(distance, cull, eye.Outer)
 	}
-	for i := 0; between && i < len(c.views) && !f.Active.Has(index); i++ {
-		c.views[i].watcher.Doubt()
+	if v.marginal && held {
+		v.why = Lingering
 	}
-	return between && held
+	return v
 }
 
-// drawnIn reports whether an inclusion group, a parent or a custom node brings an object in.
-func (c *conn) drawnIn(index uint32, o *frame.Object) bool {
+// drawIn overturns a verdict if an inclusion group, a parent or a custom node brings the object in.
+func (c *conn) drawIn(index uint32, o *frame.Object, v verdict) verdict {
 	links := o.Tied()
 	for _, group := range links.Groups {
 		if c.shard.frame.Groups[group].Includes && c.open.Has(group) {
-			return true
+			return verdict{Included, v.marginal, group}
 		}
 	}
 	for _, parent := range links.Parents {
 		if s := c.slotOf(parent.Other); s != nil && s.in(s.word.want) {
-			return true
+			return verdict{WithParent, v.marginal, parent.Other}
 		}
 	}
-	return c.custom && c.added.has(index)
+	if c.custom && c.added.has(index) {
+		v.why = CustomNode
+	}
+	return v
 }
 
 func (c *conn) audience(s *slot) schema.Audience {

@@ -12,6 +12,8 @@
 //	write.go    the packets
 //	flight.go   what their acks, or their loss, mean
 //
+// question.go and the files that it names look at all this without changing it, and audit.go checks it.
+//
 // A game has no need of this package.
 package shard
 
@@ -74,6 +76,7 @@ type Shard struct {
 	classBits []int // sent since the meter was last posted to
 	posts     uint
 
+	questions         []*Question
 	postbag, spareBag postbag
 
 	// Scratch, shared by all connections.
@@ -186,6 +189,9 @@ func (s *Shard) run() {
 		s.post()
 		s.seen = f.Tick
 	}
+	if len(s.questions) > 0 {
+		s.answer(ticks)
+	}
 }
 
 func (s *Shard) gather() {
@@ -243,6 +249,9 @@ func (s *Shard) send() {
 	s.transmit()
 	s.config.Tally.Add(perf.PacketsOut, count)
 	s.config.Tally.Add(perf.BytesOut, plain)
+	if len(s.questions) > 0 {
+		s.weigh()
+	}
 	s.packer.Reset()
 	s.senders = s.senders[:0]
 	s.stopwatch.Lap(perf.Send)

@@ -29,6 +29,8 @@ func (c *conn) readExtension(d *wire.Decoder) {
 	switch c.timed = true; number {
 	case wire.PingExtension:
 		t.ping, t.pingedAt, t.pinged = wire.ReadStamp(&r), c.shard.now, true
+	case wire.ChecksumsExtension:
+		c.readChecksums(&r)
 	case wire.InputsExtension:
 		if run := wire.ReadInputRun(&r); !r.Failed() && c.state == open && t.runs < runsPerTick {
 			c.passInputs(run, body)

@@ -52,6 +52,9 @@ func (c *conn) write(ticks bool) {
 		c.writeState(pending, max(share(reserve), before+stateBudget))
 		stateBytes = p.Spent() - before
 	}
+	if c.audit != nil && ticks && c.welcomed {
+		c.writeAudit(budget)
+	}
 	if c.unreliable.count > 0 && budget > 0 {
 		c.writeUnreliable(share(0))
 	}

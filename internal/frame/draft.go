@@ -164,6 +164,7 @@ func (d *Draft) copyPlayers(f *Frame) {
 	}
 	for number := range f.stale.groups.All() {
 		f.Groups[number].Includes, f.Groups[number].Public = d.Groups[number].Includes, d.Groups[number].Public
+		f.Groups[number].Name = d.Groups[number].Name
 		f.Groups[number].Members.CopyFrom(d.Groups[number].Members)
 	}
 }

@@ -202,6 +202,7 @@ type Viewer struct {
 
 // Group is a set of objects that is opened and closed for each player.
 type Group struct {
+	Name     string
 	Includes bool // open, it adds its members; otherwise, closed, it hides them
 	Public   bool // it is open for recordings and spectators
 	Members  bitarray.Set

@@ -15,6 +15,7 @@ import (
 	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/node"
 	"github.com/repnode/repnode/node/nodetest"
+	"github.com/repnode/repnode/perf"
 )
 
 // Guarantee is one of the promises that the simulator holds the node to.
@@ -65,6 +66,9 @@ type sim struct {
 	spectator *spectator
 	serial    uint32
 	pace      pace
+
+	curiosity *rand.Rand // nil if nothing is to be explained
+	checksums bool
 }
 
 // pace is how much the game does.
@@ -80,8 +84,12 @@ const (
 const patience = 150 * time.Second
 
 // Run plays one seed for so many faulty ticks, and then until it has converged.
-func Run(seed uint64, ticks int) (tally Tally, err error) {
-	s := &sim{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), tally: Tally{}}
+func Run(seed uint64, ticks int) (Tally, error) {
+	return run(seed, ticks, rand.New(rand.NewPCG(seed, 1)))
+}
+
+func run(seed uint64, ticks int, curiosity *rand.Rand) (tally Tally, err error) {
+	s := &sim{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), tally: Tally{}, curiosity: curiosity, checksums: seed%2 == 0}
 	defer func() {
 		switch failure := recover().(type) {
 		case nil:
@@ -110,6 +118,8 @@ func Run(seed uint64, ticks int) (tally Tally, err error) {
 	if s.spectator != nil {
 		s.await(Converges, func() string { return s.spectator.divergence(s) })
 	}
+	s.tally["checksums"] = int(s.match.Stats().Counters[perf.Checksums])
+	s.tally["bytes"] = int(s.match.Stats().Counters[perf.BytesOut])
 	return s.tally, nil
 }
 
@@ -128,7 +138,11 @@ func (s *sim) start() {
 	s.must(err)
 	s.world, s.byteRate, s.history = s.match.World(), config.ByteRate, map[uint64]*snapshot{}
 	s.match.Stalled = s.stalled
-	s.match.OnTick(func(time.Duration) { s.play() })
+	s.match.OnTick(func(time.Duration) {
+		s.play()
+		s.inspect()
+	})
+	s.match.OnDesync(func(_ *node.Player, d node.Desync) { s.fail(NeverTorn, "%v", d) })
 	s.registerClasses()
 	s.declareMessages()
 	s.handleBeats()

@@ -3,11 +3,15 @@ package sim
 import (
 	"flag"
 	"fmt"
+	"maps"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/repnode/repnode/node"
 )
 
 var (
@@ -45,9 +49,12 @@ func TestGuaranteesHold(t *testing.T) {
 	for _, name := range []string{
 		"checks", "messages delivered", "client messages delivered", "reference resolved", "told gone", "takeover",
 		"factory put off", "factory failure reported", "ended torn off", "outage", "new address", "stalled shard",
-		"inputs", "resumed", "overload",
+		"inputs", "resumed", "overload", "checksums",
 	} {
 		assert.Positive(t, total[name], "no seed had any %q", name)
+	}
+	for why := range node.CustomNode + 1 {
+		assert.Positive(t, total["explained: "+why.String()], "no seed had the reason %q", why)
 	}
 }
 
@@ -58,4 +65,16 @@ func TestASeedReplaysExactly(t *testing.T) {
 	second, err := Run(seed, 200)
 	require.NoError(t, err)
 	require.Equal(t, first, second, "seed %d", seed)
+}
+
+func TestAskingForExplanationsChangesNothing(t *testing.T) {
+	for _, seed := range []uint64{1, 5, 9} { // odd, and so without checksums, which are sent
+		asked, err := Run(seed, 200)
+		require.NoError(t, err)
+		unasked, err := run(seed, 200, nil)
+		require.NoError(t, err)
+		require.Greater(t, len(asked), len(unasked))
+		maps.DeleteFunc(asked, func(name string, _ int) bool { return strings.HasPrefix(name, "explained") })
+		require.Equal(t, unasked, asked, "seed %d", seed)
+	}
 }

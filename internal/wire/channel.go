@@ -55,14 +55,14 @@ func (c *Channels) WriteSegments(p *Packer, channel int, now time.Duration, budg
 
 // ReadSegment reads a Segment section.
 func (c *Channels) ReadSegment(d *Decoder) {
-	channel, number := c.readChannel(d)
+	channel, number := d.channel()
 	if data := d.Blob(MaxPayload); !d.Failed() {
 		c.In[channel].accept(number, data)
 	}
 }
 
-func (c *Channels) readChannel(d *Decoder) (channel int, number uint16) {
-	if channel = int(d.Bits(channelBits)); channel >= len(c.In) {
+func (d *Decoder) channel() (channel int, number uint16) {
+	if channel = int(d.Bits(channelBits)); channel >= len(Channels{}.In) {
 		d.Fail()
 	}
 	return channel, uint16(d.Bits(16))
@@ -87,7 +87,7 @@ func (c *Channels) WriteAcks(p *Packer) {
 
 // ReadAck reads a SegmentAck section.
 func (c *Channels) ReadAck(d *Decoder, now time.Duration) {
-	channel, next := c.readChannel(d)
+	channel, next := d.channel()
 	n := uint(d.Bits(heldBits))
 	if n > Window {
 		d.Fail()

@@ -2,11 +2,13 @@ package wire
 
 import "time"
 
-// The numbers of Extension sections. A client that uses no clock and no inputs meets none of them.
+// The numbers of Extension sections. A client may use none of them.
 const (
 	PingExtension = iota
 	PongExtension
 	InputsExtension
+	AuditExtension
+	ChecksumsExtension
 )
 
 // Extension writes an Extension section around what body holds.

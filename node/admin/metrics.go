@@ -152,6 +152,8 @@ var counters = [perf.Malformed][2]string{
 	perf.BytesOut:      {"sent_bytes_total", "Bytes to clients, before encryption and headers."},
 	perf.MissedTicks:   {"missed_ticks_total", "Ticks that the owner left out, or that a shard never ran."},
 	perf.ShedTicks:     {"shed_ticks_total", "Ticks that shards were told to leave out, in overload."},
+	perf.Checksums:     {"checksums_total", "Checksums from clients that were compared."},
+	perf.Desyncs:       {"desyncs_total", "Times that an object in a client's mirror began to differ from what it was sent."},
 	perf.MissingInputs: {"missing_inputs_total", "Ticks of a player that had no input in time."},
 }
 

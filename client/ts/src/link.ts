@@ -1,5 +1,6 @@
 // One connection's packets, in plaintext: sections, acks and channels. It is handed time and bytes.
 
+import { answerAudit } from "./audit.js";
 import { type Bytes, clip, Reader, toBytes, toText, Writer } from "./bits.js";
 import { type Catalog, integer, type MessageType, object, parseCatalog, text, unreliable } from "./catalog.js";
 import { ahead, Receiver, Section, Sender, section } from "./channel.js";
@@ -16,6 +17,8 @@ const enum Extension {
   Ping,
   Pong,
   Inputs,
+  Audit,
+  Checksums,
 }
 
 export const control = 2;
@@ -26,6 +29,8 @@ const maxWaitingBytes = 4 << 20;
 const keepAliveMillis = 200;
 /** The packets of segments that leave at once. */
 const burst = 16;
+/** The audits that are answered between two polls. */
+const maxAnswers = 8;
 
 export interface Welcome {
   player: string;
@@ -70,6 +75,7 @@ export class Link {
   private readonly receivers = [0, 1, control].map((channel) => new Receiver(channel));
   private loose: Writer[] = [];
   private looseBytes = 0;
+  private answers: Bytes[] = [];
   private newestSeq: number | undefined;
   private acked = 0;
   private mask = 0;
@@ -145,6 +151,9 @@ export class Link {
   }
 
   private readExtension(number: number, r: Reader, tick: number, now: number): void {
+    if (number === Extension.Audit && this.slots && tick === this.tick && this.answers.length < maxAnswers) {
+      this.answers.push(answerAudit(r, this.slots, tick));
+    }
     if (number !== Extension.Pong || !this.slots) return;
     const roundTrip = (((micros(now) - r.u(32)) | 0) - r.num(12)) / 1000;
     const [since, missed] = [r.num(12) / 1000, r.u(8)];
@@ -247,6 +256,7 @@ export class Link {
       this.pingedAt = now;
       add(extension(Extension.Ping, new Writer().u(32, micros(now)).finish()));
     }
+    for (const answer of this.answers.splice(0)) add(extension(Extension.Checksums, answer));
     this.loose.forEach(add);
     this.loose = [];
     this.looseBytes = 0;

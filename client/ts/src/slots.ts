@@ -61,6 +61,11 @@ export class Slots {
     this.world.weigh(-this.weight);
   }
 
+  /** What a slot holds, and the tick of its last record or code. */
+  peek(number: number): Readonly<Pick<Slot, "root" | "tick">> | undefined {
+    return this.slots[number];
+  }
+
   private weigh(bytes: number): void {
     this.weight += bytes;
     this.world.weigh(bytes);

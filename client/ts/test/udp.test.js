@@ -44,6 +44,25 @@ describe("against a real node over UDP", { concurrency: true }, () => {
     assert(client.clock.roundTrip > 0 && client.stats.bytesReceived > 0 && client.stats.bytesSent > 0);
   });
 
+  it("gives checksums that raise no false alarm on a bad link, and that name a damaged object", async (t) => {
+    const link = await relay(t, await startNode(t).invite("ada", { checksums: true }));
+    Object.assign(link, { loss: 0.15, jitter: 60 });
+    const { client, echoes } = await play(t, link.join);
+    const hoards = client.mirror("Hoard");
+    await until(async () => {
+      const heard = echoes.length;
+      client.send("Echo", { Text: "checksums" });
+      await until(() => echoes.length > heard);
+      return echoes.at(-1).Text > 100;
+    });
+    const alarms = () => echoes.map(({ Text }) => Text).filter((text) => text.endsWith("differs"));
+    assert.deepEqual(alarms(), []);
+    const [hoard] = hoards;
+    hoard.row.lanes[0] ^= 1;
+    await until(() => alarms().length);
+    assert.deepEqual(alarms(), [`Hoard ${hoard.id} differs`]);
+  });
+
   it("delivers reliable messages once and in order on a bad link, and across a change of address", async (t) => {
     const link = await relay(t, await startNode(t).invite("ada"));
     Object.assign(link, { loss: 0.15, jitter: 60 });

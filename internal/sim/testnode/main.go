@@ -18,6 +18,7 @@ import (
 	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/node"
 	"github.com/repnode/repnode/node/web"
+	"github.com/repnode/repnode/perf"
 	"github.com/repnode/repnode/schema"
 )
 
@@ -40,7 +41,22 @@ type Bot struct {
 // Chest is in the level "cave".
 type Chest struct{ Gold uint8 }
 
-// Echo comes back to its sender, on the same object. The text "kick" gets the sender kicked instead.
+// Hoard has fields of every shape, for the checksums that a token can ask for with the claim "checksums".
+type Hoard struct {
+	Text   string
+	Data   []byte
+	Depth  int64
+	Rooms  map[string][]float32
+	Maker  uint8 `rep:"initial"`
+	Rumour uint8 `rep:"others"`
+}
+
+func newHoard() *Hoard {
+	return &Hoard{"\ufeff🦊", []byte{0xff, 0}, -1 << 40, map[string][]float32{"hall": {-1.5, 2}}, 3, 4}
+}
+
+// Echo comes back to its sender, on the same object. The text "kick" gets the sender kicked instead, and
+// "checksums" comes back as how many have been compared. A desync is sent as one too.
 type Echo struct {
 	Text  string
 	Data  []byte
@@ -88,6 +104,7 @@ func play(n *node.Node) {
 	avatars := must(core.Register[Avatar](w, core.Settings{Route: core.Always, Predicted: true}))
 	bots := must(core.Register[Bot](w, core.Settings{}))
 	chests := must(core.Register[Chest](w, core.Settings{}))
+	hoards := must(core.Register[Hoard](w, core.Settings{OwnerOnly: true}))
 	cave := must(w.NewLevel("cave", func(*node.Player) bool { return true }))
 	check(cave.Add(must(chests.SpawnStatic(math.MaxUint64, &Chest{Gold: 7}))))
 	bot := &Bot{}
@@ -100,6 +117,10 @@ func play(n *node.Node) {
 	n.OnJoin(func(p *node.Player) {
 		p.Data = must(avatars.Spawn(&Avatar{Name: p.Name}))
 		check(p.Control(p.Data.(core.Handle)))
+		if p.Claims["checksums"] == true {
+			check(n.SetChecksums(p, true))
+			check(w.SetOwner(must(hoards.Spawn(newHoard())), p))
+		}
 	})
 	n.OnLeave(func(p *node.Player, _ *node.Reason) { check(w.Destroy(p.Data.(core.Handle))) })
 	check(node.HandleInput(n, func(p *node.Player, in node.Input[Stick]) {
@@ -111,6 +132,8 @@ func play(n *node.Node) {
 		switch {
 		case m.Text == "kick":
 			check(n.Kick(p, "as asked"))
+		case m.Text == "checksums":
+			check(echoes.Send(p, Echo{Text: fmt.Sprint(n.Stats().Counters[perf.Checksums])}))
 		case on.IsZero():
 			check(echoes.Send(p, m))
 		default:
@@ -118,6 +141,9 @@ func play(n *node.Node) {
 		}
 	}))
 	check(node.Handle(n, node.Unreliable, func(p *node.Player, _ core.Handle, m Ping) { check(pings.Send(p, m)) }))
+	n.OnDesync(func(p *node.Player, d node.Desync) {
+		check(echoes.Send(p, Echo{Text: fmt.Sprint(d.Class, " ", d.Object, " differs")}))
+	})
 	n.OnSpawnFailed(func(p *node.Player, object core.Handle, text string) {
 		check(echoes.Send(p, Echo{Text: fmt.Sprint(object.ID(), " failed: ", text)}))
 	})

@@ -1,0 +1,95 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/repnode/repnode/internal/wire"
+	"github.com/repnode/repnode/shard"
+)
+
+// Expense is the bytes a second that go on one thing: a field of a class, or with no Class something else.
+type Expense struct {
+	Class string  `json:"class,omitzero"`
+	Item  string  `json:"item"`
+	Rate  float64 `json:"rate"`
+}
+
+// The items of an Expense that are not fields.
+const (
+	HeadsItem      = "(names and ends)" // of a class's records and motion codes
+	ReliableItem   = "reliable messages"
+	BulkItem       = "bulk messages"
+	UnreliableItem = "unreliable messages"
+	ControlItem    = "large objects and control"
+	ExtensionsItem = "clock and checksums"
+	FramingItem    = "headers and encryption"
+)
+
+// Spending watches a second of ticks, and returns what the bytes to a player went on, largest first; with no name,
+// those to all players. It reads back up to four packets of each batch that a shard sends, so past that it is an estimate.
+func (i Inspector) Spending(ctx context.Context, player string) ([]Expense, error) {
+	n, rate := i.node, i.node.Status().TickRate
+	ask := func(p *Player, reply func([]*shard.Question, error)) error {
+		q := &shard.Question{Scale: &shard.Scale{Ticks: rate}}
+		err := n.ask(p, q)
+		if err == nil {
+			n.follow(func() { reply([]*shard.Question{q}, nil) }, q)
+		}
+		return err
+	}
+	askAll := func(reply func([]*shard.Question, error)) error {
+		var all []*shard.Question
+		for _, w := range n.workers {
+			q := &shard.Question{Link: shard.Everyone, Scale: &shard.Scale{Ticks: rate}}
+			if w.links == 0 {
+				continue
+			}
+			if err := n.tryOrder(w, shard.Order{Kind: shard.Ask, Question: q}); err != nil {
+				return err
+			}
+			all = append(all, q)
+		}
+		n.follow(func() { reply(all, nil) }, all...)
+		return nil
+	}
+	answers, err := inTurn(ctx, n.inquiries.weighing, func() ([]*shard.Question, error) {
+		if player == "" {
+			return once(ctx, i, askAll)
+		}
+		return about(ctx, i, player, ask)
+	})
+	return expensesOf(answers, rate), err
+}
+
+func expensesOf(answers []*shard.Question, tickRate int) (all []Expense) {
+	rates := map[Expense]float64{}
+	for _, q := range answers {
+		scale := q.Scale
+		add := func(class, item string, bits int) {
+			if bits > 0 {
+				rates[Expense{Class: class, Item: item}] += float64(bits) / 8 * float64(tickRate) / float64(scale.Ticks)
+			}
+		}
+		for layout, weights := range scale.Classes {
+			add(layout.Name, HeadsItem, weights.Heads)
+			for field, bits := range weights.Fields {
+				add(layout.Name, layout.Fields[field].Name, bits)
+			}
+		}
+		add("", ReliableItem, scale.Channels[wire.ReliableChannel])
+		add("", BulkItem, scale.Channels[wire.BulkChannel])
+		add("", ControlItem, scale.Channels[wire.ControlChannel])
+		add("", UnreliableItem, scale.Unreliable)
+		add("", ExtensionsItem, scale.Extensions)
+		add("", FramingItem, scale.Framing)
+	}
+	for e, rate := range rates {
+		all = append(all, Expense{e.Class, e.Item, rate})
+	}
+	slices.SortFunc(all, func(a, b Expense) int {
+		return cmp.Or(cmp.Compare(b.Rate, a.Rate), cmp.Compare(a.Class, b.Class), cmp.Compare(a.Item, b.Item))
+	})
+	return all
+}
