@@ -17,6 +17,7 @@ import (
 	"github.com/repnode/repnode/bench/internal/bots"
 	"github.com/repnode/repnode/bench/scene"
 	"github.com/repnode/repnode/node"
+	"github.com/repnode/repnode/node/admin"
 	"github.com/repnode/repnode/node/bridge"
 	"github.com/repnode/repnode/perf"
 )
@@ -90,6 +91,13 @@ func (r *run) play(ctx context.Context) (_ *Result, err error) {
 		return nil, err
 	}
 	defer func() { err = cmp.Or(err, profile.close()) }()
+	if r.admin != "" {
+		port, err := admin.Listen(r.node, admin.Config{Addr: r.admin, Budgets: []perf.Budget{{Phase: perf.Gather, Limit: r.GatherBudget}}})
+		if err != nil {
+			return nil, fmt.Errorf("--admin: %w", err)
+		}
+		defer port.Close()
+	}
 
 	result := newResult(r.plan)
 	if err := r.assemble(ctx); err != nil {

@@ -32,6 +32,7 @@ type Options struct {
 	Kernel     string
 	CPUProfile string
 	Record     string
+	Admin      string // the address of an admin port, or empty for none
 	Bridge     bool
 }
 
@@ -72,7 +73,7 @@ type plan struct {
 	loss              float64
 	shortest, longest time.Duration // round trips
 	cpuProfile        string
-	record            string
+	record, admin     string
 	bridge            bool
 }
 
@@ -81,7 +82,7 @@ func (o Options) plan() (plan, error) {
 	if err != nil {
 		return plan{}, err
 	}
-	p := plan{Spec: spec, transport: o.Transport, shortest: shortestRoundTrip, longest: longestRoundTrip, cpuProfile: o.CPUProfile, record: o.Record, bridge: o.Bridge}
+	p := plan{Spec: spec, transport: o.Transport, shortest: shortestRoundTrip, longest: longestRoundTrip, cpuProfile: o.CPUProfile, record: o.Record, admin: o.Admin, bridge: o.Bridge}
 	if p.Seed = o.Seed; o.Transport == inMemory {
 		p.shards = 1
 	} else if o.Transport != onUDP {

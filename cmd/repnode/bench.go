@@ -42,6 +42,7 @@ client's mirror against a brute-force answer. It exits 1 if a mirror is wrong or
 	f.StringVar(&o.Kernel, "kernel", o.Kernel, "auto, avx512, avx2 or go")
 	budget := f.Duration("gather-budget", 0, "fail if gather's p99 is over this; 0 for none (default 300us for match as listed)")
 	f.StringVar(&o.CPUProfile, "cpuprofile", "", "write a CPU profile of the node's measured ticks to `FILE`")
+	f.StringVar(&o.Admin, "admin", "", "open the admin port on this loopback `ADDR`, to see what watching costs")
 	f.StringVar(&o.Record, "record", "", "record the scene's ticks to a new `FILE`, and report its size")
 	asJSON := f.Bool("json", false, "print one JSON object in place of the table")
 

@@ -31,7 +31,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		Version:       versionLine(),
 	}
-	root.AddCommand(demoCommand(), serveCommand(), botsCommand(), replayCommand(), keygenCommand(), tokenCommand())
+	root.AddCommand(demoCommand(), serveCommand(), explainCommand(), botsCommand(), replayCommand(), keygenCommand(), tokenCommand())
 	root.AddCommand(benchCommands()...)
 	root.AddCommand(tuneCommands()...)
 	root.AddCommand(versionCommand())

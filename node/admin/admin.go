@@ -2,8 +2,8 @@
 // inspector.
 //
 // It shows state that players must not see. So it listens on loopback unless it has a token, and answers no
-// page of another site. It only reads: nothing that it is asked changes the match. Health, metrics and profiles
-// need nothing of the game's goroutine, and are served while that stalls.
+// page of another site. Nothing that it is asked changes the world, or who is sent what. Health, metrics and
+// profiles need nothing of the game's goroutine, and are served while that stalls.
 //
 // docs/inspector.md is the manual.
 package admin
@@ -161,6 +161,7 @@ func (s *Server) routes() http.Handler {
 	} {
 		mux.Handle(pattern, s.authorised(handler))
 	}
+	s.addInspector(mux)
 	return s.guarded(mux)
 }
 

@@ -42,9 +42,10 @@ func newMatchOf(t *testing.T, settings node.Config, config admin.Config) *match 
 	require.NoError(t, err)
 	m.pawns, err = core.Register[Pawn](m.World(), core.Settings{Cull: 100})
 	require.NoError(t, err)
-	m.Server, err = admin.Listen(m.Node, config)
+	port, err := admin.Listen(m.Node, config)
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, m.Server.Close()) })
+	m.Server = port
+	t.Cleanup(func() { require.NoError(t, port.Close()) })
 	return m
 }
 
