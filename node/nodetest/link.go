@@ -12,6 +12,8 @@ type Link struct {
 	Jitter    time.Duration // how far a round trip can be from that, either way; it reorders datagrams
 	Loss      float64       // the share of datagrams that never arrive, each way
 	Duplicate float64       // the share that arrive twice
+	// Burst, if not zero, makes that loss come in spells of this length, in which nothing arrives.
+	Burst time.Duration
 	// ByteRate, if not zero, is the bytes a second that the path carries. Datagrams queue for it, and
 	// are lost once the queue is a second long.
 	ByteRate int
@@ -23,6 +25,9 @@ type Wire struct {
 	flying  []flying // in order of arrival
 	spare   [][]byte
 	clearAt time.Duration // when the queue for ByteRate will be empty
+
+	losing   bool
+	spellEnd time.Duration
 }
 
 type flying struct {
@@ -43,7 +48,10 @@ func (w *Wire) Send(link Link, now time.Duration, datagram []byte) {
 		w.clearAt = max(w.clearAt, now) + time.Second*time.Duration(len(datagram)+headers)/time.Duration(link.ByteRate)
 		now = w.clearAt
 	}
-	if w.random.Float64() < link.Loss {
+	if link.Burst == 0 || now >= w.spellEnd {
+		w.losing, w.spellEnd = w.random.Float64() < link.Loss, now+link.Burst
+	}
+	if w.losing {
 		return
 	}
 	w.launch(link, now, datagram)

@@ -54,6 +54,14 @@ func TestWireHoldsADatagramUntilItArrives(t *testing.T) {
 	}
 }
 
+func TestWireLosesInBursts(t *testing.T) {
+	numbers, _ := carry(nodetest.Link{Loss: 0.3, Burst: 20 * ms}, 1, 20_000)
+	require.InDelta(t, 14_000, len(numbers), 1000)
+	for i, number := range numbers {
+		require.Equal(t, i%20, number%20, "a spell was lost in part")
+	}
+}
+
 func TestWireLosesAndDuplicatesByItsSeed(t *testing.T) {
 	link := nodetest.Link{Loss: 0.2, Duplicate: 0.1}
 	numbers, _ := carry(link, 1, 10_000)
