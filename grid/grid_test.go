@@ -122,6 +122,21 @@ func TestPagesAreUsedAgain(t *testing.T) {
 	require.LessOrEqual(t, len(s.pages), linger+2)
 }
 
+func TestPageThatIsUsedAgainInReachIsWatchedOnce(t *testing.T) {
+	g := New(1, false)
+	s := g.NewSnapshot()
+	g.Add(0, Point{}, 10, false) // keeps the layer in use
+	place := g.Add(1, Point{X: 100}, 10, false)
+	var w Watcher
+	for tick := uint64(1); tick < 2*linger; tick++ {
+		place = move(g, place, Point{X: 100, Y: 40 * float32(tick)})
+		g.Publish(s)
+		w.Look(s, Point{}, 1e4, 1e4, new(Finds))
+		g.Forget(tick)
+		require.LessOrEqual(t, len(w.moving), len(s.pages), "tick %d", tick)
+	}
+}
+
 func move(g *Grid, place Place, to Point) Place {
 	places := [64]Place{9: place}
 	g.Move(&places, &[64]Point{9: to}, 1<<9|1<<3)
