@@ -2,7 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -14,7 +13,7 @@ import (
 // difference says how what a peer shows differs from the model's state, or returns "".
 func difference(p *nodetest.Client, got, want state) string {
 	got.Skin, want.Skin, want.Ref = 0, 0, p.Resolve(want.Ref.ID())
-	if reflect.DeepEqual(&got, &want) {
+	if got.equal(&want) {
 		return ""
 	}
 	g, w := reflect.ValueOf(got), reflect.ValueOf(want)
@@ -82,12 +81,14 @@ func (p *peer) leaks(root *thing, shot *snapshot) bool {
 // checkMirror makes sure that nothing changed without a hook, which is where changes are checked.
 func (p *peer) checkMirror() {
 	s := p.sim
-	for _, id := range slices.Sorted(maps.Keys(p.sighted)) {
-		t := s.byID[id]
-		if got, ok := p.get[t.class](p.Resolve(id)); !ok || !reflect.DeepEqual(&got, &p.sighted[id].state) {
+	for _, seen := range p.sightings {
+		t := seen.thing
+		id := t.handle.ID()
+		h := p.Resolve(id)
+		if got, ok := p.get[t.class](h); !ok || !got.equal(&seen.state) {
 			s.fail(NeverTorn, "%s: %v changed with no notice", p.name, t.handle)
 		}
-		if info, _ := p.Info(p.Resolve(id)); t.root == nil && info.Tick != p.newest[id] {
+		if info, _ := p.Info(h); t.root == nil && info.Tick != p.newest[id] {
 			p.checkTree(t)
 		}
 	}
@@ -105,7 +106,8 @@ func (p *peer) spawned(h schema.Handle, v state) {
 		p.sim.fail(Works, "%s was told twice of %v", p.name, h)
 	}
 	t := p.sim.byID[h.ID()]
-	p.sighted[h.ID()] = &sighting{v, v.Skin}
+	p.sighted[h.ID()] = &sighting{v, v.Skin, t}
+	p.sightings = append(p.sightings, p.sighted[h.ID()])
 	p.checkTree(t.top())
 	if info, _ := p.Info(h); !p.fussy && v.Skin != p.sim.at(info.Tick).things[t].published.Skin {
 		p.sim.fail(NeverTorn, "%s: the first-send field of %v is not of tick %d", p.name, h, info.Tick)
@@ -114,7 +116,7 @@ func (p *peer) spawned(h schema.Handle, v state) {
 
 func (p *peer) changed(h schema.Handle, v, old state) {
 	switch seen := p.sighted[h.ID()]; {
-	case seen == nil || !reflect.DeepEqual(&old, &seen.state):
+	case seen == nil || !old.equal(&seen.state):
 		p.sim.fail(Works, "%s was given a wrong old value of %v", p.name, h)
 	case v.Skin != seen.skin:
 		p.sim.fail(NeverTorn, "%s: the first-send field of %v changed", p.name, h)
@@ -129,6 +131,7 @@ func (p *peer) despawned(h schema.Handle, v state, why client.Departure) {
 	if p.sighted[h.ID()] == nil || t.root == nil && why != client.OutOfScope && why != t.why {
 		p.sim.fail(Works, "%s was wrongly told that %v is %v", p.name, h, why)
 	}
+	p.sightings = without(p.sightings, p.sighted[h.ID()])
 	delete(p.sighted, h.ID())
 	p.departed[h.ID()] = departure{why, v}
 }

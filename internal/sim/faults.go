@@ -22,11 +22,12 @@ func pickFaults(r *rand.Rand) faults {
 	of := func(values ...int) int { return values[r.IntN(len(values))] }
 	return faults{
 		worst: nodetest.Link{
-			RoundTrip: time.Duration(of(0, 60, 150, 300, 1000)) * time.Millisecond,
+			RoundTrip: time.Duration(of(0, 0, 60, 60, 150, 150, 300, 1000, 2000)) * time.Millisecond,
 			Jitter:    time.Duration(of(0, 0, 30, 200)) * time.Millisecond,
 			Loss:      float64(of(0, 2, 10, 30, 50)) / 100,
 			Duplicate: float64(of(0, 0, 5, 25)) / 100,
-			ByteRate:  of(0, 0, 0, 20<<10),
+			Burst:     time.Duration(of(0, 0, 50, 200)) * time.Millisecond,
+			ByteRate:  of(0, 0, 0, 0, 0, 10<<10, 20<<10),
 		},
 		outages: r.IntN(3) == 0, moves: r.IntN(4) == 0, stalls: r.IntN(3) == 0,
 	}
@@ -38,6 +39,12 @@ func (s *sim) link() nodetest.Link {
 	if s.oneIn(2) {
 		link.RoundTrip = time.Duration(s.random.Int64N(int64(link.RoundTrip) + 1))
 		link.Loss *= s.random.Float64()
+	}
+	if link.Burst > 0 && link.Loss > 0 {
+		s.tally["bursty link"]++
+	}
+	if link.ByteRate > 0 {
+		s.tally["narrow link"]++
 	}
 	return link
 }

@@ -94,7 +94,7 @@ func (s *sim) send(to *player) {
 		if delivery != node.Unreliable {
 			p.peer.expected[delivery] = append(p.peer.expected[delivery], m)
 		} else if p.peer.unreliable != nil {
-			p.peer.unreliable[m.Serial] = true
+			p.peer.unreliable[m.Serial] = m
 		}
 	}
 }
@@ -114,11 +114,12 @@ func (p *peer) received(on schema.Handle, delivery node.Delivery, n note) {
 	if s.tally["messages delivered"]++; !on.IsZero() && !p.Has(on) {
 		s.fail(ExactlyOnce, "%s got message %d without its %v", p.name, n.Serial, on)
 	}
+	var m parcel
 	if delivery == node.Unreliable {
-		p.takeUnreliable(n)
-		return
+		m = p.takeUnreliable(n)
+	} else {
+		m = p.take(&p.expected[delivery], n, p.mayBeCancelled)
 	}
-	m := p.take(&p.expected[delivery], n, p.mayBeCancelled)
 	if m.on != nil && m.on.handle.ID() != on.ID() || m.on == nil && !on.IsZero() {
 		s.fail(ExactlyOnce, "%s got message %d on the wrong object, %v", p.name, n.Serial, on)
 	}
@@ -127,11 +128,13 @@ func (p *peer) received(on schema.Handle, delivery node.Delivery, n note) {
 	}
 }
 
-func (p *peer) takeUnreliable(n note) {
-	if !p.unreliable[n.Serial] {
-		p.sim.fail(ExactlyOnce, "unreliable message %d of %s arrived twice, or was never sent", n.Serial, p.name)
+func (p *peer) takeUnreliable(n note) parcel {
+	m, sent := p.unreliable[n.Serial]
+	if !sent || !m.equal(n) {
+		p.sim.fail(ExactlyOnce, "unreliable message %d of %s arrived twice or changed, or was never sent", n.Serial, p.name)
 	}
 	delete(p.unreliable, n.Serial)
+	return m
 }
 
 // take finds a message that arrived among those that were sent. Those before it must have had cause
@@ -143,10 +146,10 @@ func (p *peer) take(queue *[]parcel, n note, excused func(parcel) bool) parcel {
 			return m
 		}
 		if !excused(m) {
-			break
+			p.sim.fail(ExactlyOnce, "message %d of %s arrived in place of message %d, of tick %d", n.Serial, p.name, m.Serial, m.tick)
 		}
 	}
-	p.sim.fail(ExactlyOnce, "message %d of %s arrived twice, changed or out of turn", n.Serial, p.name)
+	p.sim.fail(ExactlyOnce, "message %d of %s arrived twice, changed or too late", n.Serial, p.name)
 	return parcel{}
 }
 
@@ -188,6 +191,9 @@ func (p *peer) mayBeCancelled(m parcel) bool {
 	if t == nil {
 		return false
 	}
+	if m.urgent && m.tick == p.joinedAt { // it is for those who saw the object a tick before
+		return true
+	}
 	first, _ := p.frames(m)
 	last := p.sim.world.Tick() - 1
 	if t.flush && !p.sim.faults.stalls {
@@ -213,7 +219,7 @@ func (p *peer) send() {
 		p.sim.must(client.SendOn(c, on, bulk(m.note)))
 	default:
 		p.sim.must(client.SendOn(c, on, unreliable(m.note)))
-		p.unreliable[m.Serial] = true
+		p.unreliable[m.Serial] = m
 		return
 	}
 	p.sent[delivery] = append(p.sent[delivery], m)

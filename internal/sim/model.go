@@ -58,7 +58,11 @@ type facts struct {
 	why     client.Departure
 }
 
-func (t *thing) publish() { t.published = new(t.class.narrow(t.now)) }
+func (t *thing) publish() {
+	if now := t.class.narrow(t.now); t.published == nil || !now.equal(t.published) {
+		t.published = new(now)
+	}
+}
 
 func (t *thing) liveParents() []*thing {
 	return slices.DeleteFunc(slices.Clone(t.parents), func(parent *thing) bool { return parent.endedAt != 0 })
@@ -113,16 +117,18 @@ func (s *sim) at(tick uint64) *snapshot {
 	if tick != s.world.Tick()-1 {
 		s.fail(NeverTorn, "a client shows tick %d, which was never published", tick)
 	}
-	shot := &snapshot{tick, map[*thing]*facts{}, map[*player]outlook{}, maps.Clone(s.filtered), s.light}
 	s.flushed = slices.DeleteFunc(s.flushed, func(t *thing) bool { return t.endedAt+longestStall < tick })
 	for _, t := range s.things {
 		t.parents = t.liveParents()
 	}
-	for _, t := range slices.Concat(s.things, s.flushed, slices.Collect(maps.Values(s.markers))) {
+	all := slices.Concat(s.things, s.flushed, slices.Collect(maps.Values(s.markers)))
+	shot := &snapshot{tick, make(map[*thing]*facts, len(all)), map[*player]outlook{}, maps.Clone(s.filtered), s.light}
+	copies := make([]facts, len(all))
+	for i, t := range all {
 		if t.endedAt == 0 && t.class != nil && !t.top().slow {
 			t.publish()
 		}
-		shot.things[t] = new(t.facts)
+		copies[i], shot.things[t] = t.facts, &copies[i]
 	}
 	for _, p := range s.players {
 		s.followLevels(p)
@@ -215,7 +221,7 @@ func (shot *snapshot) shownTo(t *thing, owns, replay bool) state {
 	} else {
 		v.Debug = 0
 	}
-	if !map[schema.Condition]bool{
+	if ![schema.Nobody + 1]bool{
 		schema.Everyone: true, schema.Owner: owns, schema.Others: !owns, schema.Replay: replay, schema.Live: !replay,
 	}[f.mood] {
 		v.Mood = 0

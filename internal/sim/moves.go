@@ -23,6 +23,7 @@ var allMoves = []move{
 	{"end", 8, onThing((*sim).end)},
 	{"start or stop", 8, onThing(func(_ *sim, t *thing) { t.moving = !t.moving })},
 	{"subobject", 8, onRoot(func(s *sim, t *thing) { s.add(t) })},
+	{"private subobject", 4, onRoot((*sim).swapPrivatePart)},
 	{"huge object", 1, onThing((*sim).inflate)},
 	{"detach and attach", 2, onThing(func(_ *sim, t *thing) { t.class.reattach(t) })},
 	{"sleep", 3, onRoot(func(s *sim, t *thing) { s.must(s.world.Sleep(t.handle)) })},
@@ -87,7 +88,7 @@ func onPeer(do func(*peer)) func(*sim) bool {
 	})
 }
 
-// pickMoves leaves some moves out, since a fault in one can be hidden by another.
+// pickMoves leaves some moves and classes out, since a fault in one can be hidden by another.
 func (s *sim) pickMoves() {
 	all := s.oneIn(3)
 	for _, m := range allMoves {
@@ -95,6 +96,11 @@ func (s *sim) pickMoves() {
 			s.moves = append(s.moves, slices.Repeat([]move{m}, m.weight*(1+s.random.IntN(3)))...)
 		}
 	}
+	// With few classes, each fills whole blocks and words.
+	if s.spawned = s.classes; s.oneIn(3) {
+		s.spawned = []class{pick(s, s.classes), pick(s, s.classes)}
+	}
+	s.restless = s.oneIn(2)
 	s.byID, s.markers = map[uint64]*thing{}, map[uint64]*thing{}
 }
 
@@ -131,11 +137,11 @@ func (s *sim) spawn() bool {
 	return true
 }
 
-func (s *sim) add(root *thing) {
-	if len(s.things) >= 200 {
-		return
+func (s *sim) add(root *thing) *thing {
+	if len(s.things) >= s.size.things {
+		return nil
 	}
-	class := pick(s, s.classes)
+	class := pick(s, s.spawned)
 	settings := class.settings()
 	t := &thing{now: state{Pos: s.anywhere()}, moving: s.oneIn(2) && root == nil || s.oneIn(10), slow: settings.PollRate != 0, facts: facts{
 		class: class, root: root, mood: schema.Nobody, route: settings.Route, cull: settings.Cull, ownerOnly: settings.OwnerOnly,
@@ -155,6 +161,7 @@ func (s *sim) add(root *thing) {
 	s.must(err)
 	t.publish()
 	s.things, s.byID[t.handle.ID()] = append(s.things, t), t
+	return t
 }
 
 func (s *sim) end(t *thing) {

@@ -24,15 +24,16 @@ type peer struct {
 	inputs   *client.Inputs[beat]
 	fussy    bool // its factories put off and fail
 
-	get      map[class]func(schema.Handle) (state, bool)
-	sighted  map[uint64]*sighting // what the hooks have said that it has
-	newest   map[uint64]uint64    // by root: the newest tick that it ever showed
-	unmade   map[uint64]bool      // objects whose factory last failed
-	departed map[uint64]departure
-	levels   []*group
+	get       map[class]func(schema.Handle) (state, bool)
+	sighted   map[uint64]*sighting // what the hooks have said that it has
+	sightings []*sighting          // the same, in order
+	newest    map[uint64]uint64    // by root: the newest tick that it ever showed
+	unmade    map[uint64]bool      // objects whose factory last failed
+	departed  map[uint64]departure
+	levels    []*group
 
 	expected, sent [2][]parcel // from the node and to it, by reliable channel
-	unreliable     map[uint32]bool
+	unreliable     map[uint32]parcel
 
 	outageEnd time.Duration
 	allowance float64 // bytes that it may still be sent
@@ -42,7 +43,8 @@ type peer struct {
 
 type sighting struct {
 	state
-	skin uint8
+	skin  uint8
+	thing *thing
 }
 
 type departure struct {
@@ -51,14 +53,14 @@ type departure struct {
 }
 
 func (s *sim) connect() bool {
-	if len(s.peers) >= 6 {
+	if len(s.peers) >= s.size.peers {
 		return false
 	}
 	s.serial++
 	p := &peer{
 		sim: s, name: fmt.Sprint("player ", s.serial), fussy: s.oneIn(4), meteredAt: s.match.Now(), allowance: burstBytes,
 		get: map[class]func(schema.Handle) (state, bool){}, sighted: map[uint64]*sighting{}, newest: map[uint64]uint64{},
-		unmade: map[uint64]bool{}, departed: map[uint64]departure{}, unreliable: map[uint32]bool{},
+		unmade: map[uint64]bool{}, departed: map[uint64]departure{}, unreliable: map[uint32]parcel{},
 	}
 	// A player can be taken over, but by one new connection at a time.
 	if old := pick(s, s.players); old != nil && s.oneIn(2) && !old.peer.doomed && !old.peer.dropped {

@@ -43,10 +43,26 @@ func (s *sim) setOwnerOnly(t *thing) {
 }
 
 func (s *sim) restrict(t *thing) {
-	if t.allowed, t.restricted = nil, s.oneIn(2); !t.restricted {
-		s.rule(t, s.world.Unrestrict(t.handle))
+	if s.oneIn(2) {
+		s.allowSome(t)
 		return
 	}
+	t.allowed, t.restricted = nil, false
+	s.rule(t, s.world.Unrestrict(t.handle))
+}
+
+// swapPrivatePart ends a subobject that only some players have, or adds one. Either way the players who
+// see its root need different records of it.
+func (s *sim) swapPrivatePart(root *thing) {
+	if i := slices.IndexFunc(root.children, func(t *thing) bool { return t.restricted }); i >= 0 {
+		s.end(root.children[i])
+	} else if t := s.add(root); t != nil {
+		s.allowSome(t)
+	}
+}
+
+func (s *sim) allowSome(t *thing) {
+	t.allowed, t.restricted = nil, true
 	var to []*core.Player
 	for _, p := range s.players {
 		if s.oneIn(2) {

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/repnode/repnode/core"
@@ -58,7 +60,9 @@ type sim struct {
 	world  *core.World
 
 	model
+	size      size
 	classes   []class
+	spawned   []class // those in play
 	notes     [3]func(to *node.Player, on core.Handle, now bool, n note) error
 	moves     []move
 	peers     []*peer
@@ -66,10 +70,17 @@ type sim struct {
 	spectator *spectator
 	serial    uint32
 	pace      pace
+	restless  bool // things that move change in other ways too
 
 	curiosity *rand.Rand // nil if nothing is to be explained
 	checksums bool
 }
+
+// size is the most that a seed's match holds.
+type size struct{ things, peers int }
+
+// sizes are mostly small: those cost little, and their moves meet on the same object more often.
+var sizes = slices.Concat(slices.Repeat([]size{{8, 3}, {16, 4}, {16, 4}, {40, 4}}, 4), []size{{16, 16}, {80, 6}, {200, 3}})
 
 // pace is how much the game does.
 type pace uint8
@@ -96,7 +107,7 @@ func run(seed uint64, ticks int, curiosity *rand.Rand) (tally Tally, err error) 
 		case *Violation:
 			err = failure
 		default:
-			panic(fmt.Sprintf("seed %d: %v", seed, failure))
+			err = fmt.Errorf("seed %d: panic: %v\n%s", seed, failure, debug.Stack())
 		}
 	}()
 	s.start()
@@ -104,9 +115,15 @@ func run(seed uint64, ticks int, curiosity *rand.Rand) (tally Tally, err error) 
 		s.injectFaults()
 		s.step(s.oneIn(60) && s.faults.stalls)
 	}
+	s.tally["faulty ticks"] = s.tally["ticks"]
 	s.heal()
 
 	s.pace = onlyMoving
+	if s.oneIn(2) { // all compete for the link, and each must get its turn
+		for _, t := range s.things {
+			t.moving = true
+		}
+	}
 	since := s.world.Tick()
 	s.await(NeverStarves, func() string { return s.complaint(func(p *peer) string { return p.starved(since) }) })
 	if s.faults.stalls { // the last changes are in frames that a shard skips
@@ -124,15 +141,16 @@ func run(seed uint64, ticks int, curiosity *rand.Rand) (tally Tally, err error) 
 }
 
 func (s *sim) start() {
-	s.faults = pickFaults(s.random)
+	s.faults, s.size = pickFaults(s.random), pick(s, sizes)
 	config := nodetest.Config{Seed: s.seed, Config: node.Config{
-		Shards: 1 + s.random.IntN(3), MaxBacklog: 64 << 20, ByteRate: pick(s, []int{16 << 10, 64 << 10, 1 << 20}),
+		Shards: pick(s, []int{1, 1, 2, 3}), MaxConnections: 64, MaxBacklog: 64 << 20, ByteRate: pick(s, []int{16 << 10, 64 << 10, 1 << 20}),
 		YUp: s.oneIn(4), CheckWrites: s.oneIn(4), Timeout: pick(s, []time.Duration{9 * time.Second, 30 * time.Second}), ResumeTime: time.Minute,
 		Logger:  slog.New(slog.DiscardHandler),
 		OnFault: func(err error) { s.fail(Works, "the node reported %v", err) },
 	}}
 	// Just below where the wire's ticks and sequence numbers wrap, and the stamps in rows.
-	config.FirstTick = pick(s, []uint64{1, 1<<16 - 50, 1<<32 - 100})
+	config.FirstTick = pick(s, []uint64{1, 1 << 16, 1 << 32})
+	config.FirstTick -= s.random.Uint64N(min(config.FirstTick, 120))
 	var err error
 	s.match, err = nodetest.New(config)
 	s.must(err)
@@ -148,10 +166,10 @@ func (s *sim) start() {
 	s.handleBeats()
 	s.greetPlayers()
 	s.pickMoves()
-	for range 10 + s.random.IntN(120) {
+	for range 4 + s.random.IntN(s.size.things) {
 		s.spawn()
 	}
-	for range 1 + s.random.IntN(4) {
+	for range 1 + s.random.IntN(s.size.peers) {
 		s.connect()
 	}
 }

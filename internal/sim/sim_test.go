@@ -2,45 +2,67 @@ package sim
 
 import (
 	"flag"
-	"fmt"
 	"maps"
+	"reflect"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/repnode/repnode/node"
+	"github.com/repnode/repnode/schema"
 )
+
+const quickSeeds = 40
 
 var (
-	firstSeed = flag.Uint64("seed", 0, "the first seed to play")
-	seeds     = flag.Int("seeds", 40, "how many seeds to play")
-	ticks     = flag.Int("ticks", 300, "faulty ticks in each")
+	firstSeed    = flag.Uint64("seed", 0, "the first seed to play")
+	seeds        = flag.Int("seeds", quickSeeds, "how many seeds to play")
+	ticks        = flag.Int("ticks", 300, "faulty ticks in each")
+	mostFailures = flag.Uint64("failures", 10, "how many seeds may fail before the rest are left out")
 )
 
-func TestGuaranteesHold(t *testing.T) {
-	var lock sync.Mutex
+// playSeeds plays on all cores, until the seeds run out or enough have failed.
+func playSeeds(t *testing.T) Tally {
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // a seed's whole match is garbage within a moment
+	var (
+		lock           sync.Mutex
+		workers        sync.WaitGroup
+		next, failures atomic.Uint64
+	)
 	total := Tally{}
-	t.Run("seed", func(t *testing.T) {
-		for seed := range uint64(*seeds) {
-			t.Run(fmt.Sprint(*firstSeed+seed), func(t *testing.T) {
-				t.Parallel()
-				tally, err := Run(*firstSeed+seed, *ticks)
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for n := next.Add(1); n <= uint64(*seeds) && failures.Load() < *mostFailures; n = next.Add(1) {
+				tally, err := Run(*firstSeed+n-1, *ticks)
 				if err != nil {
-					t.Fatal(err)
+					failures.Add(1)
+					t.Error(err)
+					continue
 				}
 				lock.Lock()
-				defer lock.Unlock()
+				total["seeds"]++
 				for name, n := range tally {
 					total[name] += n
 				}
-			})
-		}
-	})
+				lock.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+	return total
+}
+
+func TestGuaranteesHold(t *testing.T) {
+	total := playSeeds(t)
 	t.Log(total)
-	if *seeds < 40 {
+	t.Logf("%d seeds passed: %d faulty ticks, %d in all", total["seeds"], total["faulty ticks"], total["ticks"])
+	if *seeds < quickSeeds || t.Failed() {
 		return
 	}
 	for _, m := range allMoves {
@@ -49,7 +71,7 @@ func TestGuaranteesHold(t *testing.T) {
 	for _, name := range []string{
 		"checks", "messages delivered", "client messages delivered", "reference resolved", "told gone", "takeover",
 		"factory put off", "factory failure reported", "ended torn off", "outage", "new address", "stalled shard",
-		"inputs", "resumed", "overload", "checksums",
+		"inputs", "resumed", "overload", "checksums", "bursty link", "narrow link",
 	} {
 		assert.Positive(t, total[name], "no seed had any %q", name)
 	}
@@ -76,5 +98,18 @@ func TestAskingForExplanationsChangesNothing(t *testing.T) {
 		require.Greater(t, len(asked), len(unasked))
 		maps.DeleteFunc(asked, func(name string, _ int) bool { return strings.HasPrefix(name, "explained") })
 		require.Equal(t, unasked, asked, "seed %d", seed)
+	}
+}
+
+func TestEqualLooksAtEveryField(t *testing.T) {
+	full := reflect.ValueOf(state{
+		schema.Vec3{X: 1}, 1, 1, schema.Vec3{X: 1}, schema.Quat{W: 1}, 1, 1, 1, [2]bool{true}, tint{1, 1}, "a", []byte{}, []item{},
+		map[string]int16{}, schema.NewSpace().Handle(1, 1), 1, []byte{}, 1, 1, 1, "a", 1,
+	})
+	for i := range full.NumField() {
+		var v state
+		reflect.ValueOf(&v).Elem().Field(i).Set(full.Field(i))
+		assert.False(t, v.equal(&state{}), full.Type().Field(i).Name)
+		assert.True(t, v.equal(new(v)), full.Type().Field(i).Name)
 	}
 }

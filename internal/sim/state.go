@@ -1,8 +1,10 @@
 package sim
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/repnode/repnode/schema"
@@ -36,6 +38,18 @@ type state struct {
 	Chat   string `rep:"live"`
 	Mood   uint8  `rep:"switch"`
 }
+
+// equal is reflect.DeepEqual, which would take a sixth of a run.
+func (a *state) equal(b *state) bool {
+	return a.Pos == b.Pos && a.Yaw == b.Yaw && a.Health == b.Health && a.Speed == b.Speed && a.Turn == b.Turn &&
+		a.Exact == b.Exact && a.Wide == b.Wide && a.Rank == b.Rank && a.Flags == b.Flags && a.Tint == b.Tint &&
+		a.Name == b.Name && sameBytes(a.Blob, b.Blob) && a.Ref == b.Ref && a.Ammo == b.Ammo && sameBytes(a.Secret, b.Secret) &&
+		a.Hint == b.Hint && a.Skin == b.Skin && a.Debug == b.Debug && a.Chat == b.Chat && a.Mood == b.Mood &&
+		(a.Items == nil && b.Items == nil || reflect.DeepEqual(a.Items, b.Items)) &&
+		(a.Tags == nil) == (b.Tags == nil) && maps.Equal(a.Tags, b.Tags)
+}
+
+func sameBytes(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
 
 type item struct {
 	Kind   string `rep:"token"`
@@ -91,16 +105,24 @@ func (s *sim) glide(t *thing) {
 	if t.now.Yaw += yawStep * float32(s.random.IntN(4)); t.now.Yaw >= 180 {
 		t.now.Yaw -= 360
 	}
+	if s.restless && s.oneIn(6) {
+		pick(s, s.changes(&t.now)[1:codedChanges])()
+	}
 }
 
-// mutate changes one field, to zero now and then.
-func (s *sim) mutate(v *state) {
+func (s *sim) mutate(v *state) { pick(s, s.changes(v))() }
+
+// codedChanges is how many of the changes are to fields that motion codes carry.
+const codedChanges = 8
+
+// changes returns ways to change a field, to zero now and then.
+func (s *sim) changes(v *state) []func() {
 	n := s.random.IntN(1000) * s.random.IntN(4)
-	pick(s, []func(){
+	return []func(){
 		func() { v.Pos = s.anywhere() },
 		func() { v.Health = uint8(n) },
 		func() { v.Health = uint8(n) },
-		func() { v.Speed = schema.Vec3{X: float32(n) / 2, Z: -float32(n % 7)} },
+		func() { v.Speed = schema.Vec3{X: float32(n<<(n%9)) / 2, Z: -float32(n % 7)} },
 		func() { v.Turn = pick(s, []schema.Quat{{}, {X: 1}, {Y: 1}, {Z: 1}, {W: 1}}) },
 		func() { v.Exact, v.Wide = float64(n)/7, int64(s.random.Uint64())>>(n%64) },
 		func() { v.Rank, v.Flags[n%2] = int16(n%44-3), n%3 == 1 },
@@ -116,7 +138,7 @@ func (s *sim) mutate(v *state) {
 		func() { v.Debug = uint8(n) },
 		func() { v.Chat = s.word() },
 		func() { v.Mood = uint8(n) },
-	})()
+	}
 }
 
 func (s *sim) anyHandle() schema.Handle {
