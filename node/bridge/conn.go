@@ -42,6 +42,7 @@ type Conn struct {
 
 	timeout     atomic.Int64 // a time.Duration
 	interrupted atomic.Bool
+	busySince   atomic.Int64  // by perf.Now; zero while the game is waited for
 	written     chan struct{} // closed once the socket is
 
 	mutex   sync.Mutex
@@ -117,6 +118,8 @@ func (c *Conn) renew(setDeadline func(time.Time) error) {
 // read returns the next message, which is valid until the next call. One over the limit is refused on its
 // length alone, and passed over by the next call.
 func (c *Conn) read(limit int) ([]byte, error) {
+	c.rest()
+	defer c.work()
 	if c.renew(c.socket.SetReadDeadline); c.interrupted.Load() {
 		return nil, errInterrupted
 	}
@@ -151,7 +154,9 @@ func (c *Conn) send(m *pb.FromNode) error {
 		if c.interrupted.Load() {
 			return errInterrupted
 		}
+		c.rest()
 		c.changed.Wait()
+		c.work()
 	}
 	return c.queue(m)
 }

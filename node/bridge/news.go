@@ -19,6 +19,7 @@ type news struct {
 	body     pb.FromNode_Events
 	envelope pb.FromNode
 	muted    bool // the game has gone
+	draining bool // the node is, and the game has been told
 }
 
 func (b *Bridge) note(p *node.Player, e *pb.Event) {
@@ -64,6 +65,13 @@ func (b *Bridge) noteFault(err error) {
 	}
 	if b.note(nil, &pb.Event{What: &pb.Event_Fault{Fault: fault}}); b.config.Node.OnFault != nil {
 		b.config.Node.OnFault(err)
+	}
+}
+
+func (b *Bridge) noteDrain() {
+	if !b.news.draining && b.node.Status().State == node.Draining {
+		b.news.draining = true
+		b.note(nil, &pb.Event{What: &pb.Event_Draining{Draining: &pb.Draining{TimeMs: uint32(b.config.Node.DrainTime.Milliseconds())}}})
 	}
 }
 
@@ -136,6 +144,7 @@ func (t *transaction) noteQuantised() {
 // begin takes what has come from players, and tells the game.
 func (b *Bridge) begin(id uint32) error {
 	b.node.Receive()
+	b.noteDrain()
 	if b.begun = b.node.World().Tick(); b.recording != nil && b.recording.Err() != nil {
 		b.endRecording()
 	}

@@ -90,6 +90,12 @@ export class Game {
     } else if (what.case === "message" && runner) {
       const columns = [{ field: "Who", strings: [runner.name] }, ...what.value.columns];
       this.change({ case: "send", value: { type: "Said", columns } });
+    } else if (what.case === "draining") {
+      const columns = [
+        { field: "Who", strings: ["server"] },
+        { field: "Text", strings: [`closing within ${what.value.timeMs / 1000} s`] },
+      ];
+      this.change({ case: "send", value: { type: "Said", columns } });
     } else if (what.case === "fault") {
       console.warn(what.value.text);
     }

@@ -1846,7 +1846,7 @@ func (x *Events) GetQuantised() []*Update {
 
 type Event struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
-	Player uint32                 `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"` // 0 in a fault
+	Player uint32                 `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"` // 0 in fault and draining
 	// Types that are valid to be assigned to What:
 	//
 	//	*Event_Joined
@@ -1857,6 +1857,7 @@ type Event struct {
 	//	*Event_LevelLoaded
 	//	*Event_SpawnFailed
 	//	*Event_Fault
+	//	*Event_Draining
 	What          isEvent_What `protobuf_oneof:"what"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1978,6 +1979,15 @@ func (x *Event) GetFault() *Fault {
 	return nil
 }
 
+func (x *Event) GetDraining() *Draining {
+	if x != nil {
+		if x, ok := x.What.(*Event_Draining); ok {
+			return x.Draining
+		}
+	}
+	return nil
+}
+
 type isEvent_What interface {
 	isEvent_What()
 }
@@ -2014,6 +2024,10 @@ type Event_Fault struct {
 	Fault *Fault `protobuf:"bytes,9,opt,name=fault,proto3,oneof"`
 }
 
+type Event_Draining struct {
+	Draining *Draining `protobuf:"bytes,10,opt,name=draining,proto3,oneof"`
+}
+
 func (*Event_Joined) isEvent_What() {}
 
 func (*Event_Rejoined) isEvent_What() {}
@@ -2029,6 +2043,8 @@ func (*Event_LevelLoaded) isEvent_What() {}
 func (*Event_SpawnFailed) isEvent_What() {}
 
 func (*Event_Fault) isEvent_What() {}
+
+func (*Event_Draining) isEvent_What() {}
 
 // Identity is what a player's token says.
 type Identity struct {
@@ -2119,6 +2135,52 @@ func (*Dropped) Descriptor() ([]byte, []int) {
 	return file_bridge_proto_rawDescGZIP(), []int{15}
 }
 
+// Draining says, once, that the node has been told to stop and admits nobody new. Go on ticking: it says
+// Goodbye when the last player has left or the time is up. Or end the match sooner with your own.
+type Draining struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	TimeMs        uint32                 `protobuf:"varint,1,opt,name=time_ms,json=timeMs,proto3" json:"time_ms,omitempty"` // the node's drain_time, which began since the last Events
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Draining) Reset() {
+	*x = Draining{}
+	mi := &file_bridge_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Draining) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Draining) ProtoMessage() {}
+
+func (x *Draining) ProtoReflect() protoreflect.Message {
+	mi := &file_bridge_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Draining.ProtoReflect.Descriptor instead.
+func (*Draining) Descriptor() ([]byte, []int) {
+	return file_bridge_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Draining) GetTimeMs() uint32 {
+	if x != nil {
+		return x.TimeMs
+	}
+	return 0
+}
+
 type Left struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Cause         Cause                  `protobuf:"varint,1,opt,name=cause,proto3,enum=repnode.bridge.v1.Cause" json:"cause,omitempty"`
@@ -2129,7 +2191,7 @@ type Left struct {
 
 func (x *Left) Reset() {
 	*x = Left{}
-	mi := &file_bridge_proto_msgTypes[16]
+	mi := &file_bridge_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2141,7 +2203,7 @@ func (x *Left) String() string {
 func (*Left) ProtoMessage() {}
 
 func (x *Left) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[16]
+	mi := &file_bridge_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2154,7 +2216,7 @@ func (x *Left) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Left.ProtoReflect.Descriptor instead.
 func (*Left) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{16}
+	return file_bridge_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Left) GetCause() Cause {
@@ -2184,7 +2246,7 @@ type Received struct {
 
 func (x *Received) Reset() {
 	*x = Received{}
-	mi := &file_bridge_proto_msgTypes[17]
+	mi := &file_bridge_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2196,7 +2258,7 @@ func (x *Received) String() string {
 func (*Received) ProtoMessage() {}
 
 func (x *Received) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[17]
+	mi := &file_bridge_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2209,7 +2271,7 @@ func (x *Received) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Received.ProtoReflect.Descriptor instead.
 func (*Received) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{17}
+	return file_bridge_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Received) GetType() string {
@@ -2244,7 +2306,7 @@ type SpawnFailed struct {
 
 func (x *SpawnFailed) Reset() {
 	*x = SpawnFailed{}
-	mi := &file_bridge_proto_msgTypes[18]
+	mi := &file_bridge_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2256,7 +2318,7 @@ func (x *SpawnFailed) String() string {
 func (*SpawnFailed) ProtoMessage() {}
 
 func (x *SpawnFailed) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[18]
+	mi := &file_bridge_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2269,7 +2331,7 @@ func (x *SpawnFailed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpawnFailed.ProtoReflect.Descriptor instead.
 func (*SpawnFailed) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{18}
+	return file_bridge_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SpawnFailed) GetObject() uint32 {
@@ -2299,7 +2361,7 @@ type Fault struct {
 
 func (x *Fault) Reset() {
 	*x = Fault{}
-	mi := &file_bridge_proto_msgTypes[19]
+	mi := &file_bridge_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2311,7 +2373,7 @@ func (x *Fault) String() string {
 func (*Fault) ProtoMessage() {}
 
 func (x *Fault) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[19]
+	mi := &file_bridge_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2324,7 +2386,7 @@ func (x *Fault) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fault.ProtoReflect.Descriptor instead.
 func (*Fault) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{19}
+	return file_bridge_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Fault) GetClassName() string {
@@ -2362,7 +2424,7 @@ type Inputs struct {
 
 func (x *Inputs) Reset() {
 	*x = Inputs{}
-	mi := &file_bridge_proto_msgTypes[20]
+	mi := &file_bridge_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2374,7 +2436,7 @@ func (x *Inputs) String() string {
 func (*Inputs) ProtoMessage() {}
 
 func (x *Inputs) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[20]
+	mi := &file_bridge_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2387,7 +2449,7 @@ func (x *Inputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inputs.ProtoReflect.Descriptor instead.
 func (*Inputs) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{20}
+	return file_bridge_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Inputs) GetPlayers() []uint32 {
@@ -2439,7 +2501,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_bridge_proto_msgTypes[21]
+	mi := &file_bridge_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2451,7 +2513,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[21]
+	mi := &file_bridge_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2464,7 +2526,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{21}
+	return file_bridge_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Commit) GetTick() uint64 {
@@ -2507,7 +2569,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_bridge_proto_msgTypes[22]
+	mi := &file_bridge_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2519,7 +2581,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[22]
+	mi := &file_bridge_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2532,7 +2594,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{22}
+	return file_bridge_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Change) GetWhat() isChange_What {
@@ -2782,7 +2844,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_bridge_proto_msgTypes[23]
+	mi := &file_bridge_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2794,7 +2856,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[23]
+	mi := &file_bridge_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2807,7 +2869,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{23}
+	return file_bridge_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Update) GetObjects() []uint32 {
@@ -2838,7 +2900,7 @@ type Spawn struct {
 
 func (x *Spawn) Reset() {
 	*x = Spawn{}
-	mi := &file_bridge_proto_msgTypes[24]
+	mi := &file_bridge_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2850,7 +2912,7 @@ func (x *Spawn) String() string {
 func (*Spawn) ProtoMessage() {}
 
 func (x *Spawn) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[24]
+	mi := &file_bridge_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2863,7 +2925,7 @@ func (x *Spawn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spawn.ProtoReflect.Descriptor instead.
 func (*Spawn) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{24}
+	return file_bridge_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Spawn) GetClassName() string {
@@ -2912,7 +2974,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_bridge_proto_msgTypes[25]
+	mi := &file_bridge_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2924,7 +2986,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[25]
+	mi := &file_bridge_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2937,7 +2999,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{25}
+	return file_bridge_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *End) GetObjects() []uint32 {
@@ -2965,7 +3027,7 @@ type Attach struct {
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_bridge_proto_msgTypes[26]
+	mi := &file_bridge_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2977,7 +3039,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[26]
+	mi := &file_bridge_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2990,7 +3052,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{26}
+	return file_bridge_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Attach) GetObject() uint32 {
@@ -3029,7 +3091,7 @@ type SetObject struct {
 
 func (x *SetObject) Reset() {
 	*x = SetObject{}
-	mi := &file_bridge_proto_msgTypes[27]
+	mi := &file_bridge_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3041,7 +3103,7 @@ func (x *SetObject) String() string {
 func (*SetObject) ProtoMessage() {}
 
 func (x *SetObject) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[27]
+	mi := &file_bridge_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3054,7 +3116,7 @@ func (x *SetObject) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetObject.ProtoReflect.Descriptor instead.
 func (*SetObject) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{27}
+	return file_bridge_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SetObject) GetObjects() []uint32 {
@@ -3163,7 +3225,7 @@ type Players struct {
 
 func (x *Players) Reset() {
 	*x = Players{}
-	mi := &file_bridge_proto_msgTypes[28]
+	mi := &file_bridge_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3175,7 +3237,7 @@ func (x *Players) String() string {
 func (*Players) ProtoMessage() {}
 
 func (x *Players) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[28]
+	mi := &file_bridge_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3188,7 +3250,7 @@ func (x *Players) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Players.ProtoReflect.Descriptor instead.
 func (*Players) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{28}
+	return file_bridge_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Players) GetPlayers() []uint32 {
@@ -3210,7 +3272,7 @@ type SetCondition struct {
 
 func (x *SetCondition) Reset() {
 	*x = SetCondition{}
-	mi := &file_bridge_proto_msgTypes[29]
+	mi := &file_bridge_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3222,7 +3284,7 @@ func (x *SetCondition) String() string {
 func (*SetCondition) ProtoMessage() {}
 
 func (x *SetCondition) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[29]
+	mi := &file_bridge_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3235,7 +3297,7 @@ func (x *SetCondition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCondition.ProtoReflect.Descriptor instead.
 func (*SetCondition) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{29}
+	return file_bridge_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *SetCondition) GetObject() uint32 {
@@ -3272,7 +3334,7 @@ type SetDependent struct {
 
 func (x *SetDependent) Reset() {
 	*x = SetDependent{}
-	mi := &file_bridge_proto_msgTypes[30]
+	mi := &file_bridge_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3284,7 +3346,7 @@ func (x *SetDependent) String() string {
 func (*SetDependent) ProtoMessage() {}
 
 func (x *SetDependent) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[30]
+	mi := &file_bridge_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3297,7 +3359,7 @@ func (x *SetDependent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetDependent.ProtoReflect.Descriptor instead.
 func (*SetDependent) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{30}
+	return file_bridge_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SetDependent) GetParent() uint32 {
@@ -3339,7 +3401,7 @@ type NewGroup struct {
 
 func (x *NewGroup) Reset() {
 	*x = NewGroup{}
-	mi := &file_bridge_proto_msgTypes[31]
+	mi := &file_bridge_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3351,7 +3413,7 @@ func (x *NewGroup) String() string {
 func (*NewGroup) ProtoMessage() {}
 
 func (x *NewGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[31]
+	mi := &file_bridge_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3364,7 +3426,7 @@ func (x *NewGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NewGroup.ProtoReflect.Descriptor instead.
 func (*NewGroup) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{31}
+	return file_bridge_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *NewGroup) GetName() string {
@@ -3395,7 +3457,7 @@ type SetGroup struct {
 
 func (x *SetGroup) Reset() {
 	*x = SetGroup{}
-	mi := &file_bridge_proto_msgTypes[32]
+	mi := &file_bridge_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3407,7 +3469,7 @@ func (x *SetGroup) String() string {
 func (*SetGroup) ProtoMessage() {}
 
 func (x *SetGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[32]
+	mi := &file_bridge_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3420,7 +3482,7 @@ func (x *SetGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGroup.ProtoReflect.Descriptor instead.
 func (*SetGroup) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{32}
+	return file_bridge_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SetGroup) GetName() string {
@@ -3480,7 +3542,7 @@ type SetPlayer struct {
 
 func (x *SetPlayer) Reset() {
 	*x = SetPlayer{}
-	mi := &file_bridge_proto_msgTypes[33]
+	mi := &file_bridge_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3492,7 +3554,7 @@ func (x *SetPlayer) String() string {
 func (*SetPlayer) ProtoMessage() {}
 
 func (x *SetPlayer) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[33]
+	mi := &file_bridge_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3505,7 +3567,7 @@ func (x *SetPlayer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPlayer.ProtoReflect.Descriptor instead.
 func (*SetPlayer) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{33}
+	return file_bridge_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SetPlayer) GetPlayer() uint32 {
@@ -3559,7 +3621,7 @@ type Views struct {
 
 func (x *Views) Reset() {
 	*x = Views{}
-	mi := &file_bridge_proto_msgTypes[34]
+	mi := &file_bridge_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3571,7 +3633,7 @@ func (x *Views) String() string {
 func (*Views) ProtoMessage() {}
 
 func (x *Views) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[34]
+	mi := &file_bridge_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3584,7 +3646,7 @@ func (x *Views) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Views.ProtoReflect.Descriptor instead.
 func (*Views) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{34}
+	return file_bridge_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Views) GetViews() []*View {
@@ -3607,7 +3669,7 @@ type View struct {
 
 func (x *View) Reset() {
 	*x = View{}
-	mi := &file_bridge_proto_msgTypes[35]
+	mi := &file_bridge_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3619,7 +3681,7 @@ func (x *View) String() string {
 func (*View) ProtoMessage() {}
 
 func (x *View) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[35]
+	mi := &file_bridge_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3632,7 +3694,7 @@ func (x *View) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use View.ProtoReflect.Descriptor instead.
 func (*View) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{35}
+	return file_bridge_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *View) GetFollow() uint32 {
@@ -3681,7 +3743,7 @@ type Vec3 struct {
 
 func (x *Vec3) Reset() {
 	*x = Vec3{}
-	mi := &file_bridge_proto_msgTypes[36]
+	mi := &file_bridge_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3693,7 +3755,7 @@ func (x *Vec3) String() string {
 func (*Vec3) ProtoMessage() {}
 
 func (x *Vec3) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[36]
+	mi := &file_bridge_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3706,7 +3768,7 @@ func (x *Vec3) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vec3.ProtoReflect.Descriptor instead.
 func (*Vec3) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{36}
+	return file_bridge_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Vec3) GetX() float32 {
@@ -3742,7 +3804,7 @@ type Send struct {
 
 func (x *Send) Reset() {
 	*x = Send{}
-	mi := &file_bridge_proto_msgTypes[37]
+	mi := &file_bridge_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3754,7 +3816,7 @@ func (x *Send) String() string {
 func (*Send) ProtoMessage() {}
 
 func (x *Send) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[37]
+	mi := &file_bridge_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3767,7 +3829,7 @@ func (x *Send) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Send.ProtoReflect.Descriptor instead.
 func (*Send) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{37}
+	return file_bridge_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Send) GetType() string {
@@ -3809,7 +3871,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_bridge_proto_msgTypes[38]
+	mi := &file_bridge_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3821,7 +3883,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[38]
+	mi := &file_bridge_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3834,7 +3896,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{38}
+	return file_bridge_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Kick) GetPlayer() uint32 {
@@ -3863,7 +3925,7 @@ type Admission struct {
 
 func (x *Admission) Reset() {
 	*x = Admission{}
-	mi := &file_bridge_proto_msgTypes[39]
+	mi := &file_bridge_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3875,7 +3937,7 @@ func (x *Admission) String() string {
 func (*Admission) ProtoMessage() {}
 
 func (x *Admission) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[39]
+	mi := &file_bridge_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3888,7 +3950,7 @@ func (x *Admission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admission.ProtoReflect.Descriptor instead.
 func (*Admission) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{39}
+	return file_bridge_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Admission) GetNumber() uint32 {
@@ -3916,7 +3978,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_bridge_proto_msgTypes[40]
+	mi := &file_bridge_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3928,7 +3990,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[40]
+	mi := &file_bridge_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3941,7 +4003,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{40}
+	return file_bridge_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Verdict) GetNumber() uint32 {
@@ -3976,7 +4038,7 @@ type Rewind struct {
 
 func (x *Rewind) Reset() {
 	*x = Rewind{}
-	mi := &file_bridge_proto_msgTypes[41]
+	mi := &file_bridge_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3988,7 +4050,7 @@ func (x *Rewind) String() string {
 func (*Rewind) ProtoMessage() {}
 
 func (x *Rewind) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[41]
+	mi := &file_bridge_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4001,7 +4063,7 @@ func (x *Rewind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rewind.ProtoReflect.Descriptor instead.
 func (*Rewind) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{41}
+	return file_bridge_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Rewind) GetMoment() float64 {
@@ -4029,7 +4091,7 @@ type Rewound struct {
 
 func (x *Rewound) Reset() {
 	*x = Rewound{}
-	mi := &file_bridge_proto_msgTypes[42]
+	mi := &file_bridge_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4041,7 +4103,7 @@ func (x *Rewound) String() string {
 func (*Rewound) ProtoMessage() {}
 
 func (x *Rewound) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[42]
+	mi := &file_bridge_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4054,7 +4116,7 @@ func (x *Rewound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rewound.ProtoReflect.Descriptor instead.
 func (*Rewound) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{42}
+	return file_bridge_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Rewound) GetObjects() []uint32 {
@@ -4082,7 +4144,7 @@ type Invite struct {
 
 func (x *Invite) Reset() {
 	*x = Invite{}
-	mi := &file_bridge_proto_msgTypes[43]
+	mi := &file_bridge_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4094,7 +4156,7 @@ func (x *Invite) String() string {
 func (*Invite) ProtoMessage() {}
 
 func (x *Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[43]
+	mi := &file_bridge_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4107,7 +4169,7 @@ func (x *Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invite.ProtoReflect.Descriptor instead.
 func (*Invite) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{43}
+	return file_bridge_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Invite) GetWho() *Identity {
@@ -4126,7 +4188,7 @@ type Invitation struct {
 
 func (x *Invitation) Reset() {
 	*x = Invitation{}
-	mi := &file_bridge_proto_msgTypes[44]
+	mi := &file_bridge_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4138,7 +4200,7 @@ func (x *Invitation) String() string {
 func (*Invitation) ProtoMessage() {}
 
 func (x *Invitation) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[44]
+	mi := &file_bridge_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4151,7 +4213,7 @@ func (x *Invitation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invitation.ProtoReflect.Descriptor instead.
 func (*Invitation) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{44}
+	return file_bridge_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Invitation) GetJoin() string {
@@ -4172,7 +4234,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_bridge_proto_msgTypes[45]
+	mi := &file_bridge_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4184,7 +4246,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[45]
+	mi := &file_bridge_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4197,7 +4259,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{45}
+	return file_bridge_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Record) GetFile() string {
@@ -4215,7 +4277,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_bridge_proto_msgTypes[46]
+	mi := &file_bridge_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4227,7 +4289,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[46]
+	mi := &file_bridge_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4240,7 +4302,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{46}
+	return file_bridge_proto_rawDescGZIP(), []int{47}
 }
 
 type Refusal struct {
@@ -4256,7 +4318,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_bridge_proto_msgTypes[47]
+	mi := &file_bridge_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4268,7 +4330,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_bridge_proto_msgTypes[47]
+	mi := &file_bridge_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4281,7 +4343,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_bridge_proto_rawDescGZIP(), []int{47}
+	return file_bridge_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Refusal) GetText() string {
@@ -4424,7 +4486,7 @@ const file_bridge_proto_rawDesc = "" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x120\n" +
 	"\x06events\x18\x02 \x03(\v2\x18.repnode.bridge.v1.EventR\x06events\x121\n" +
 	"\x06inputs\x18\x03 \x01(\v2\x19.repnode.bridge.v1.InputsR\x06inputs\x127\n" +
-	"\tquantised\x18\x04 \x03(\v2\x19.repnode.bridge.v1.UpdateR\tquantised\"\xd5\x03\n" +
+	"\tquantised\x18\x04 \x03(\v2\x19.repnode.bridge.v1.UpdateR\tquantised\"\x90\x04\n" +
 	"\x05Event\x12\x16\n" +
 	"\x06player\x18\x01 \x01(\rR\x06player\x125\n" +
 	"\x06joined\x18\x02 \x01(\v2\x1b.repnode.bridge.v1.IdentityH\x00R\x06joined\x129\n" +
@@ -4434,13 +4496,17 @@ const file_bridge_proto_rawDesc = "" +
 	"\amessage\x18\x06 \x01(\v2\x1b.repnode.bridge.v1.ReceivedH\x00R\amessage\x12#\n" +
 	"\flevel_loaded\x18\a \x01(\tH\x00R\vlevelLoaded\x12C\n" +
 	"\fspawn_failed\x18\b \x01(\v2\x1e.repnode.bridge.v1.SpawnFailedH\x00R\vspawnFailed\x120\n" +
-	"\x05fault\x18\t \x01(\v2\x18.repnode.bridge.v1.FaultH\x00R\x05faultB\x06\n" +
+	"\x05fault\x18\t \x01(\v2\x18.repnode.bridge.v1.FaultH\x00R\x05fault\x129\n" +
+	"\bdraining\x18\n" +
+	" \x01(\v2\x1b.repnode.bridge.v1.DrainingH\x00R\bdrainingB\x06\n" +
 	"\x04what\"?\n" +
 	"\bIdentity\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\vclaims_json\x18\x02 \x01(\tR\n" +
 	"claimsJson\"\t\n" +
-	"\aDropped\"J\n" +
+	"\aDropped\"#\n" +
+	"\bDraining\x12\x17\n" +
+	"\atime_ms\x18\x01 \x01(\rR\x06timeMs\"J\n" +
 	"\x04Left\x12.\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x18.repnode.bridge.v1.CauseR\x05cause\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"k\n" +
@@ -4701,7 +4767,7 @@ func file_bridge_proto_rawDescGZIP() []byte {
 }
 
 var file_bridge_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
-var file_bridge_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_bridge_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
 var file_bridge_proto_goTypes = []any{
 	(Type)(0),            // 0: repnode.bridge.v1.Type
 	(Route)(0),           // 1: repnode.bridge.v1.Route
@@ -4727,56 +4793,57 @@ var file_bridge_proto_goTypes = []any{
 	(*Event)(nil),        // 21: repnode.bridge.v1.Event
 	(*Identity)(nil),     // 22: repnode.bridge.v1.Identity
 	(*Dropped)(nil),      // 23: repnode.bridge.v1.Dropped
-	(*Left)(nil),         // 24: repnode.bridge.v1.Left
-	(*Received)(nil),     // 25: repnode.bridge.v1.Received
-	(*SpawnFailed)(nil),  // 26: repnode.bridge.v1.SpawnFailed
-	(*Fault)(nil),        // 27: repnode.bridge.v1.Fault
-	(*Inputs)(nil),       // 28: repnode.bridge.v1.Inputs
-	(*Commit)(nil),       // 29: repnode.bridge.v1.Commit
-	(*Change)(nil),       // 30: repnode.bridge.v1.Change
-	(*Update)(nil),       // 31: repnode.bridge.v1.Update
-	(*Spawn)(nil),        // 32: repnode.bridge.v1.Spawn
-	(*End)(nil),          // 33: repnode.bridge.v1.End
-	(*Attach)(nil),       // 34: repnode.bridge.v1.Attach
-	(*SetObject)(nil),    // 35: repnode.bridge.v1.SetObject
-	(*Players)(nil),      // 36: repnode.bridge.v1.Players
-	(*SetCondition)(nil), // 37: repnode.bridge.v1.SetCondition
-	(*SetDependent)(nil), // 38: repnode.bridge.v1.SetDependent
-	(*NewGroup)(nil),     // 39: repnode.bridge.v1.NewGroup
-	(*SetGroup)(nil),     // 40: repnode.bridge.v1.SetGroup
-	(*SetPlayer)(nil),    // 41: repnode.bridge.v1.SetPlayer
-	(*Views)(nil),        // 42: repnode.bridge.v1.Views
-	(*View)(nil),         // 43: repnode.bridge.v1.View
-	(*Vec3)(nil),         // 44: repnode.bridge.v1.Vec3
-	(*Send)(nil),         // 45: repnode.bridge.v1.Send
-	(*Kick)(nil),         // 46: repnode.bridge.v1.Kick
-	(*Admission)(nil),    // 47: repnode.bridge.v1.Admission
-	(*Verdict)(nil),      // 48: repnode.bridge.v1.Verdict
-	(*Rewind)(nil),       // 49: repnode.bridge.v1.Rewind
-	(*Rewound)(nil),      // 50: repnode.bridge.v1.Rewound
-	(*Invite)(nil),       // 51: repnode.bridge.v1.Invite
-	(*Invitation)(nil),   // 52: repnode.bridge.v1.Invitation
-	(*Record)(nil),       // 53: repnode.bridge.v1.Record
-	(*Done)(nil),         // 54: repnode.bridge.v1.Done
-	(*Refusal)(nil),      // 55: repnode.bridge.v1.Refusal
+	(*Draining)(nil),     // 24: repnode.bridge.v1.Draining
+	(*Left)(nil),         // 25: repnode.bridge.v1.Left
+	(*Received)(nil),     // 26: repnode.bridge.v1.Received
+	(*SpawnFailed)(nil),  // 27: repnode.bridge.v1.SpawnFailed
+	(*Fault)(nil),        // 28: repnode.bridge.v1.Fault
+	(*Inputs)(nil),       // 29: repnode.bridge.v1.Inputs
+	(*Commit)(nil),       // 30: repnode.bridge.v1.Commit
+	(*Change)(nil),       // 31: repnode.bridge.v1.Change
+	(*Update)(nil),       // 32: repnode.bridge.v1.Update
+	(*Spawn)(nil),        // 33: repnode.bridge.v1.Spawn
+	(*End)(nil),          // 34: repnode.bridge.v1.End
+	(*Attach)(nil),       // 35: repnode.bridge.v1.Attach
+	(*SetObject)(nil),    // 36: repnode.bridge.v1.SetObject
+	(*Players)(nil),      // 37: repnode.bridge.v1.Players
+	(*SetCondition)(nil), // 38: repnode.bridge.v1.SetCondition
+	(*SetDependent)(nil), // 39: repnode.bridge.v1.SetDependent
+	(*NewGroup)(nil),     // 40: repnode.bridge.v1.NewGroup
+	(*SetGroup)(nil),     // 41: repnode.bridge.v1.SetGroup
+	(*SetPlayer)(nil),    // 42: repnode.bridge.v1.SetPlayer
+	(*Views)(nil),        // 43: repnode.bridge.v1.Views
+	(*View)(nil),         // 44: repnode.bridge.v1.View
+	(*Vec3)(nil),         // 45: repnode.bridge.v1.Vec3
+	(*Send)(nil),         // 46: repnode.bridge.v1.Send
+	(*Kick)(nil),         // 47: repnode.bridge.v1.Kick
+	(*Admission)(nil),    // 48: repnode.bridge.v1.Admission
+	(*Verdict)(nil),      // 49: repnode.bridge.v1.Verdict
+	(*Rewind)(nil),       // 50: repnode.bridge.v1.Rewind
+	(*Rewound)(nil),      // 51: repnode.bridge.v1.Rewound
+	(*Invite)(nil),       // 52: repnode.bridge.v1.Invite
+	(*Invitation)(nil),   // 53: repnode.bridge.v1.Invitation
+	(*Record)(nil),       // 54: repnode.bridge.v1.Record
+	(*Done)(nil),         // 55: repnode.bridge.v1.Done
+	(*Refusal)(nil),      // 56: repnode.bridge.v1.Refusal
 }
 var file_bridge_proto_depIdxs = []int32{
 	10, // 0: repnode.bridge.v1.FromGame.hello:type_name -> repnode.bridge.v1.Hello
 	19, // 1: repnode.bridge.v1.FromGame.begin:type_name -> repnode.bridge.v1.Begin
-	29, // 2: repnode.bridge.v1.FromGame.commit:type_name -> repnode.bridge.v1.Commit
-	45, // 3: repnode.bridge.v1.FromGame.send_now:type_name -> repnode.bridge.v1.Send
-	48, // 4: repnode.bridge.v1.FromGame.verdict:type_name -> repnode.bridge.v1.Verdict
-	49, // 5: repnode.bridge.v1.FromGame.rewind:type_name -> repnode.bridge.v1.Rewind
-	51, // 6: repnode.bridge.v1.FromGame.invite:type_name -> repnode.bridge.v1.Invite
-	53, // 7: repnode.bridge.v1.FromGame.record:type_name -> repnode.bridge.v1.Record
+	30, // 2: repnode.bridge.v1.FromGame.commit:type_name -> repnode.bridge.v1.Commit
+	46, // 3: repnode.bridge.v1.FromGame.send_now:type_name -> repnode.bridge.v1.Send
+	49, // 4: repnode.bridge.v1.FromGame.verdict:type_name -> repnode.bridge.v1.Verdict
+	50, // 5: repnode.bridge.v1.FromGame.rewind:type_name -> repnode.bridge.v1.Rewind
+	52, // 6: repnode.bridge.v1.FromGame.invite:type_name -> repnode.bridge.v1.Invite
+	54, // 7: repnode.bridge.v1.FromGame.record:type_name -> repnode.bridge.v1.Record
 	17, // 8: repnode.bridge.v1.FromGame.goodbye:type_name -> repnode.bridge.v1.Goodbye
 	11, // 9: repnode.bridge.v1.FromNode.welcome:type_name -> repnode.bridge.v1.Welcome
 	20, // 10: repnode.bridge.v1.FromNode.events:type_name -> repnode.bridge.v1.Events
-	55, // 11: repnode.bridge.v1.FromNode.refusal:type_name -> repnode.bridge.v1.Refusal
-	54, // 12: repnode.bridge.v1.FromNode.done:type_name -> repnode.bridge.v1.Done
-	47, // 13: repnode.bridge.v1.FromNode.admission:type_name -> repnode.bridge.v1.Admission
-	50, // 14: repnode.bridge.v1.FromNode.rewound:type_name -> repnode.bridge.v1.Rewound
-	52, // 15: repnode.bridge.v1.FromNode.invitation:type_name -> repnode.bridge.v1.Invitation
+	56, // 11: repnode.bridge.v1.FromNode.refusal:type_name -> repnode.bridge.v1.Refusal
+	55, // 12: repnode.bridge.v1.FromNode.done:type_name -> repnode.bridge.v1.Done
+	48, // 13: repnode.bridge.v1.FromNode.admission:type_name -> repnode.bridge.v1.Admission
+	51, // 14: repnode.bridge.v1.FromNode.rewound:type_name -> repnode.bridge.v1.Rewound
+	53, // 15: repnode.bridge.v1.FromNode.invitation:type_name -> repnode.bridge.v1.Invitation
 	17, // 16: repnode.bridge.v1.FromNode.goodbye:type_name -> repnode.bridge.v1.Goodbye
 	12, // 17: repnode.bridge.v1.Hello.classes:type_name -> repnode.bridge.v1.Class
 	15, // 18: repnode.bridge.v1.Hello.messages:type_name -> repnode.bridge.v1.MessageType
@@ -4793,53 +4860,54 @@ var file_bridge_proto_depIdxs = []int32{
 	13, // 29: repnode.bridge.v1.InputType.fields:type_name -> repnode.bridge.v1.Field
 	18, // 30: repnode.bridge.v1.Column.elements:type_name -> repnode.bridge.v1.Column
 	21, // 31: repnode.bridge.v1.Events.events:type_name -> repnode.bridge.v1.Event
-	28, // 32: repnode.bridge.v1.Events.inputs:type_name -> repnode.bridge.v1.Inputs
-	31, // 33: repnode.bridge.v1.Events.quantised:type_name -> repnode.bridge.v1.Update
+	29, // 32: repnode.bridge.v1.Events.inputs:type_name -> repnode.bridge.v1.Inputs
+	32, // 33: repnode.bridge.v1.Events.quantised:type_name -> repnode.bridge.v1.Update
 	22, // 34: repnode.bridge.v1.Event.joined:type_name -> repnode.bridge.v1.Identity
 	22, // 35: repnode.bridge.v1.Event.rejoined:type_name -> repnode.bridge.v1.Identity
 	23, // 36: repnode.bridge.v1.Event.dropped:type_name -> repnode.bridge.v1.Dropped
-	24, // 37: repnode.bridge.v1.Event.left:type_name -> repnode.bridge.v1.Left
-	25, // 38: repnode.bridge.v1.Event.message:type_name -> repnode.bridge.v1.Received
-	26, // 39: repnode.bridge.v1.Event.spawn_failed:type_name -> repnode.bridge.v1.SpawnFailed
-	27, // 40: repnode.bridge.v1.Event.fault:type_name -> repnode.bridge.v1.Fault
-	3,  // 41: repnode.bridge.v1.Left.cause:type_name -> repnode.bridge.v1.Cause
-	18, // 42: repnode.bridge.v1.Received.columns:type_name -> repnode.bridge.v1.Column
-	18, // 43: repnode.bridge.v1.Inputs.columns:type_name -> repnode.bridge.v1.Column
-	30, // 44: repnode.bridge.v1.Commit.changes:type_name -> repnode.bridge.v1.Change
-	31, // 45: repnode.bridge.v1.Change.update:type_name -> repnode.bridge.v1.Update
-	32, // 46: repnode.bridge.v1.Change.spawn:type_name -> repnode.bridge.v1.Spawn
-	33, // 47: repnode.bridge.v1.Change.end:type_name -> repnode.bridge.v1.End
-	34, // 48: repnode.bridge.v1.Change.attach:type_name -> repnode.bridge.v1.Attach
-	35, // 49: repnode.bridge.v1.Change.set_object:type_name -> repnode.bridge.v1.SetObject
-	37, // 50: repnode.bridge.v1.Change.set_condition:type_name -> repnode.bridge.v1.SetCondition
-	38, // 51: repnode.bridge.v1.Change.set_dependent:type_name -> repnode.bridge.v1.SetDependent
-	39, // 52: repnode.bridge.v1.Change.new_group:type_name -> repnode.bridge.v1.NewGroup
-	40, // 53: repnode.bridge.v1.Change.set_group:type_name -> repnode.bridge.v1.SetGroup
-	41, // 54: repnode.bridge.v1.Change.set_player:type_name -> repnode.bridge.v1.SetPlayer
-	45, // 55: repnode.bridge.v1.Change.send:type_name -> repnode.bridge.v1.Send
-	46, // 56: repnode.bridge.v1.Change.kick:type_name -> repnode.bridge.v1.Kick
-	18, // 57: repnode.bridge.v1.Update.columns:type_name -> repnode.bridge.v1.Column
-	18, // 58: repnode.bridge.v1.Spawn.columns:type_name -> repnode.bridge.v1.Column
-	4,  // 59: repnode.bridge.v1.End.how:type_name -> repnode.bridge.v1.Ending
-	18, // 60: repnode.bridge.v1.Attach.columns:type_name -> repnode.bridge.v1.Column
-	1,  // 61: repnode.bridge.v1.SetObject.route:type_name -> repnode.bridge.v1.Route
-	36, // 62: repnode.bridge.v1.SetObject.restrict_to:type_name -> repnode.bridge.v1.Players
-	5,  // 63: repnode.bridge.v1.SetCondition.condition:type_name -> repnode.bridge.v1.Condition
-	6,  // 64: repnode.bridge.v1.SetDependent.order:type_name -> repnode.bridge.v1.Order
-	7,  // 65: repnode.bridge.v1.NewGroup.kind:type_name -> repnode.bridge.v1.GroupKind
-	42, // 66: repnode.bridge.v1.SetPlayer.views:type_name -> repnode.bridge.v1.Views
-	43, // 67: repnode.bridge.v1.Views.views:type_name -> repnode.bridge.v1.View
-	44, // 68: repnode.bridge.v1.View.at:type_name -> repnode.bridge.v1.Vec3
-	44, // 69: repnode.bridge.v1.View.direction:type_name -> repnode.bridge.v1.Vec3
-	18, // 70: repnode.bridge.v1.Send.columns:type_name -> repnode.bridge.v1.Column
-	22, // 71: repnode.bridge.v1.Admission.who:type_name -> repnode.bridge.v1.Identity
-	18, // 72: repnode.bridge.v1.Rewound.columns:type_name -> repnode.bridge.v1.Column
-	22, // 73: repnode.bridge.v1.Invite.who:type_name -> repnode.bridge.v1.Identity
-	74, // [74:74] is the sub-list for method output_type
-	74, // [74:74] is the sub-list for method input_type
-	74, // [74:74] is the sub-list for extension type_name
-	74, // [74:74] is the sub-list for extension extendee
-	0,  // [0:74] is the sub-list for field type_name
+	25, // 37: repnode.bridge.v1.Event.left:type_name -> repnode.bridge.v1.Left
+	26, // 38: repnode.bridge.v1.Event.message:type_name -> repnode.bridge.v1.Received
+	27, // 39: repnode.bridge.v1.Event.spawn_failed:type_name -> repnode.bridge.v1.SpawnFailed
+	28, // 40: repnode.bridge.v1.Event.fault:type_name -> repnode.bridge.v1.Fault
+	24, // 41: repnode.bridge.v1.Event.draining:type_name -> repnode.bridge.v1.Draining
+	3,  // 42: repnode.bridge.v1.Left.cause:type_name -> repnode.bridge.v1.Cause
+	18, // 43: repnode.bridge.v1.Received.columns:type_name -> repnode.bridge.v1.Column
+	18, // 44: repnode.bridge.v1.Inputs.columns:type_name -> repnode.bridge.v1.Column
+	31, // 45: repnode.bridge.v1.Commit.changes:type_name -> repnode.bridge.v1.Change
+	32, // 46: repnode.bridge.v1.Change.update:type_name -> repnode.bridge.v1.Update
+	33, // 47: repnode.bridge.v1.Change.spawn:type_name -> repnode.bridge.v1.Spawn
+	34, // 48: repnode.bridge.v1.Change.end:type_name -> repnode.bridge.v1.End
+	35, // 49: repnode.bridge.v1.Change.attach:type_name -> repnode.bridge.v1.Attach
+	36, // 50: repnode.bridge.v1.Change.set_object:type_name -> repnode.bridge.v1.SetObject
+	38, // 51: repnode.bridge.v1.Change.set_condition:type_name -> repnode.bridge.v1.SetCondition
+	39, // 52: repnode.bridge.v1.Change.set_dependent:type_name -> repnode.bridge.v1.SetDependent
+	40, // 53: repnode.bridge.v1.Change.new_group:type_name -> repnode.bridge.v1.NewGroup
+	41, // 54: repnode.bridge.v1.Change.set_group:type_name -> repnode.bridge.v1.SetGroup
+	42, // 55: repnode.bridge.v1.Change.set_player:type_name -> repnode.bridge.v1.SetPlayer
+	46, // 56: repnode.bridge.v1.Change.send:type_name -> repnode.bridge.v1.Send
+	47, // 57: repnode.bridge.v1.Change.kick:type_name -> repnode.bridge.v1.Kick
+	18, // 58: repnode.bridge.v1.Update.columns:type_name -> repnode.bridge.v1.Column
+	18, // 59: repnode.bridge.v1.Spawn.columns:type_name -> repnode.bridge.v1.Column
+	4,  // 60: repnode.bridge.v1.End.how:type_name -> repnode.bridge.v1.Ending
+	18, // 61: repnode.bridge.v1.Attach.columns:type_name -> repnode.bridge.v1.Column
+	1,  // 62: repnode.bridge.v1.SetObject.route:type_name -> repnode.bridge.v1.Route
+	37, // 63: repnode.bridge.v1.SetObject.restrict_to:type_name -> repnode.bridge.v1.Players
+	5,  // 64: repnode.bridge.v1.SetCondition.condition:type_name -> repnode.bridge.v1.Condition
+	6,  // 65: repnode.bridge.v1.SetDependent.order:type_name -> repnode.bridge.v1.Order
+	7,  // 66: repnode.bridge.v1.NewGroup.kind:type_name -> repnode.bridge.v1.GroupKind
+	43, // 67: repnode.bridge.v1.SetPlayer.views:type_name -> repnode.bridge.v1.Views
+	44, // 68: repnode.bridge.v1.Views.views:type_name -> repnode.bridge.v1.View
+	45, // 69: repnode.bridge.v1.View.at:type_name -> repnode.bridge.v1.Vec3
+	45, // 70: repnode.bridge.v1.View.direction:type_name -> repnode.bridge.v1.Vec3
+	18, // 71: repnode.bridge.v1.Send.columns:type_name -> repnode.bridge.v1.Column
+	22, // 72: repnode.bridge.v1.Admission.who:type_name -> repnode.bridge.v1.Identity
+	18, // 73: repnode.bridge.v1.Rewound.columns:type_name -> repnode.bridge.v1.Column
+	22, // 74: repnode.bridge.v1.Invite.who:type_name -> repnode.bridge.v1.Identity
+	75, // [75:75] is the sub-list for method output_type
+	75, // [75:75] is the sub-list for method input_type
+	75, // [75:75] is the sub-list for extension type_name
+	75, // [75:75] is the sub-list for extension extendee
+	0,  // [0:75] is the sub-list for field type_name
 }
 
 func init() { file_bridge_proto_init() }
@@ -4882,8 +4950,9 @@ func file_bridge_proto_init() {
 		(*Event_LevelLoaded)(nil),
 		(*Event_SpawnFailed)(nil),
 		(*Event_Fault)(nil),
+		(*Event_Draining)(nil),
 	}
-	file_bridge_proto_msgTypes[22].OneofWrappers = []any{
+	file_bridge_proto_msgTypes[23].OneofWrappers = []any{
 		(*Change_Update)(nil),
 		(*Change_Spawn)(nil),
 		(*Change_End)(nil),
@@ -4900,21 +4969,21 @@ func file_bridge_proto_init() {
 		(*Change_Kick)(nil),
 		(*Change_TickRate)(nil),
 	}
-	file_bridge_proto_msgTypes[27].OneofWrappers = []any{
+	file_bridge_proto_msgTypes[28].OneofWrappers = []any{
 		(*SetObject_RestrictTo)(nil),
 		(*SetObject_Unrestrict)(nil),
 	}
-	file_bridge_proto_msgTypes[32].OneofWrappers = []any{}
 	file_bridge_proto_msgTypes[33].OneofWrappers = []any{}
-	file_bridge_proto_msgTypes[37].OneofWrappers = []any{}
-	file_bridge_proto_msgTypes[47].OneofWrappers = []any{}
+	file_bridge_proto_msgTypes[34].OneofWrappers = []any{}
+	file_bridge_proto_msgTypes[38].OneofWrappers = []any{}
+	file_bridge_proto_msgTypes[48].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bridge_proto_rawDesc), len(file_bridge_proto_rawDesc)),
 			NumEnums:      8,
-			NumMessages:   48,
+			NumMessages:   49,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
