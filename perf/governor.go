@@ -10,7 +10,8 @@ type Governor struct {
 	ticks  int             // in this window
 	owner  time.Duration   // its work in this window
 	shards []time.Duration // theirs
-	calm   time.Duration   // for which a shorter stride would have fitted
+	calm   time.Duration   // for which a shorter stride would have had room
+	fitted time.Duration   // for which it would have missed no tick
 }
 
 const (
@@ -18,6 +19,7 @@ const (
 	overloaded  = 0.8 // the share of the time at which the stride grows
 	roomy       = 0.6 // the share that a shorter stride must be expected to take
 	calmTime    = time.Second
+	retryTime   = 30 * time.Second
 	worthwhile  = 0.1 // the share of a core that the shards must take for their rest to help the owner
 )
 
@@ -43,18 +45,26 @@ func (g *Governor) Tick(work, tick time.Duration, cores, longest int) {
 		return
 	}
 	span := time.Duration(g.ticks) * tick
-	switch {
-	case g.load(span, cores, 1) > overloaded:
-		stride, g.calm = stride+1, 0
-	case stride == 1 || g.load(span, cores, float64(stride)/float64(stride-1)) > roomy:
-		g.calm = 0
-	case g.calm+span < calmTime:
-		g.calm += span
-	default:
-		stride, g.calm = stride-1, 0
+	if g.load(span, cores, 1) > overloaded {
+		stride, g.calm, g.fitted = stride+1, 0, 0
+	} else if stride > 1 && g.mayStepBack(span, g.load(span, cores, float64(stride)/float64(stride-1))) {
+		stride, g.calm, g.fitted = stride-1, 0, 0
 	}
 	g.extra, g.ticks, g.owner = max(min(stride, longest), 1)-1, 0, 0
 	clear(g.shards)
+}
+
+// mayStepBack takes the load that a shorter stride is expected to have. That errs high, since a turn costs more
+// the more ticks it covers, so a stride that would at worst just fit is tried now and then. Otherwise one bad
+// moment would halve the rate of a node that is half busy for the rest of its match.
+func (g *Governor) mayStepBack(span time.Duration, expected float64) bool {
+	if g.calm += span; expected > roomy {
+		g.calm = 0
+	}
+	if g.fitted += span; expected > 1 {
+		g.fitted = 0
+	}
+	return g.calm >= calmTime || g.fitted >= retryTime
 }
 
 // load returns the share of the window that was taken, had the shards worked so many times as much: of the

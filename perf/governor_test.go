@@ -45,7 +45,7 @@ func TestTheStrideSettlesWhereTheWorkFitsAndComesBack(t *testing.T) {
 		"a game that is slow alone":    {machine{1, 150, []int{5}}, []int{1}},
 	} {
 		var g Governor
-		assert.Equal(t, c.want, c.run(&g, time.Minute), name)
+		assert.Equal(t, c.want, c.run(&g, retryTime), name)
 		machine{c.cores, 10, []int{10}}.run(&g, 5*time.Second)
 		assert.Equal(t, 1, g.Stride(), name)
 	}
@@ -56,4 +56,11 @@ func TestOnePauseIsNotOverload(t *testing.T) {
 	g.Shard(0, time.Minute, tick)
 	g.Tick(time.Minute, tick, 2, 4)
 	assert.Equal(t, []int{1}, machine{2, 10, []int{20}}.run(&g, time.Second))
+}
+
+func TestABusyNodeRecoversFromABadMoment(t *testing.T) {
+	var g Governor
+	assert.Equal(t, []int{1, 2}, machine{2, 10, []int{120}}.run(&g, 3*retryTime), "what would miss ticks is never tried")
+	assert.Equal(t, []int{2, 1, 2}, machine{2, 10, []int{90}}.run(&g, retryTime+time.Second), "what has no room is, briefly")
+	assert.Equal(t, []int{2, 1}, machine{2, 10, []int{70}}.run(&g, 3*retryTime))
 }
