@@ -10,7 +10,6 @@ import (
 
 	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/internal/logs"
-	"github.com/repnode/repnode/perf"
 	"github.com/repnode/repnode/schema"
 )
 
@@ -90,16 +89,6 @@ func setting[T int | time.Duration](name string, value *T, otherwise, least, mos
 
 func checkTickRate(rate *int, otherwise int) error {
 	return setting("TickRate", rate, otherwise, 1, MostTickRate)
-}
-
-// checkCPUs tries them, since nothing else tells for sure.
-func checkCPUs(name string, cpus []int) error {
-	unpin, err := perf.Pin(cpus...)
-	if err != nil {
-		return fmt.Errorf("%s is %v, but %w", name, cpus, err)
-	}
-	unpin()
-	return nil
 }
 
 // Check returns the error that New would for a number that is out of range, or a CPU that is not there.

@@ -95,6 +95,7 @@ type worker struct {
 	number        int
 	steppingSince atomic.Int64 // by perf.Now; zero while its goroutine sleeps
 	wake          chan struct{}
+	lastTurn      perf.Sample
 	links         int
 	used          bool
 	overrunAt     shard.Link // the newest link, when all of its were last closed

@@ -55,7 +55,8 @@ func (n *Node) lateness() (late time.Duration) {
 }
 
 // rouse wakes the shards whose turn it is, and returns how many. They take turns so as to share the cores.
-func (n *Node) rouse(tick uint64) (awake int) {
+// One that rests is booked at the cost of its last turn, or else overload would make ticks look cheap.
+func (n *Node) rouse(tick uint64, sample *perf.Sample) (awake int) {
 	for i, w := range n.workers {
 		if (tick+uint64(i))%uint64(n.pace.stride) == 0 || n.closing {
 			if w.Due.Store(tick); w.links > 0 {
@@ -64,6 +65,7 @@ func (n *Node) rouse(tick uint64) (awake int) {
 			}
 		} else if w.links > 0 {
 			n.tally.Add(perf.ShedTicks, 1)
+			sample.Merge(&w.lastTurn)
 		}
 	}
 	return awake
@@ -92,23 +94,6 @@ func (n *Node) govern(work time.Duration) {
 // Overload has each shard send only one tick in so many, as far as a node that is overloaded would go. One is
 // every tick. A Manual node has no real time, so it never does this by itself.
 func (m *Manual) Overload(stride int) { m.pace.stride = min(max(stride, 1), m.longestStride()) }
-
-// pinOwner runs at the first tick, since only then is it known which goroutine owns the world.
-func (n *Node) pinOwner() {
-	if n.live {
-		n.pace.unpin = n.pin("OwnerCPUs", n.config.OwnerCPUs...)
-	}
-}
-
-// pin goes on unpinned if it must. The CPUs were there when the node was made, and a match may be under way.
-func (n *Node) pin(setting string, cpus ...int) (unpin func()) {
-	unpin, err := perf.Pin(cpus...)
-	if err != nil {
-		n.config.Logger.Error("a goroutine could not be pinned", "setting", setting, "error", err)
-		return func() {}
-	}
-	return unpin
-}
 
 func (p *pace) close() error {
 	if p.unpin != nil {

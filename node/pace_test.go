@@ -71,6 +71,19 @@ func TestOverloadSendsLessAndLosesNothing(t *testing.T) {
 	assert.Equal(t, upTo(sent), numbers(heard.got))
 }
 
+func TestShedTicksDoNotLookCheap(t *testing.T) {
+	const cost = time.Millisecond
+	g := newGameWith(t, node.Config{Shards: 1})
+	g.join("ada", perfect)
+	g.World().SetNode("slow", onShard(func() { time.Sleep(cost) }))
+	g.settle()
+	g.Overload(3)
+	g.ResetPhases()
+	g.ticks(30, func(int) {})
+	phases := g.Stats().Phases
+	assert.GreaterOrEqual(t, min(phases[perf.Gather].P50, phases[perf.Wall].P50), cost)
+}
+
 func TestUDPNodeShedsWhileItsShardIsSlowAndRecovers(t *testing.T) {
 	s := newServer(t, node.Config{TickRate: 60, Shards: 1})
 	var cost atomic.Int64

@@ -88,21 +88,24 @@ func (t *timeline) begin(tick uint64, start time.Duration, owner *perf.Stopwatch
 		t.skipped.Add(1)
 	}
 	*o = openTick{tick, start, owner.Sample, shards}
-	if o.sample[perf.Wall] = owner.Last() - start; shards == 0 {
+	if o.sample[perf.Wall] = max(o.sample[perf.Wall], owner.Last()-start); shards == 0 {
 		t.record(o.sample)
 	}
 }
 
-func (t *timeline) add(tick uint64, shard *perf.Sample) {
+// add books a shard's report, and makes its Wall count from the tick's start. It returns false if that is forgotten.
+func (t *timeline) add(tick uint64, shard *perf.Sample) bool {
 	o := &t.open[tick%uint64(len(t.open))]
-	if o.tick != tick || o.awaited == 0 {
-		return
+	if o.tick != tick {
+		return false
 	}
-	shard[perf.Wall] -= o.start
-	o.sample.Merge(shard)
-	if o.awaited--; o.awaited == 0 {
-		t.record(o.sample)
+	if shard[perf.Wall] -= o.start; o.awaited > 0 {
+		o.sample.Merge(shard)
+		if o.awaited--; o.awaited == 0 {
+			t.record(o.sample)
+		}
 	}
+	return true
 }
 
 // forgive stops waiting for reports.

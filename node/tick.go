@@ -79,10 +79,10 @@ func (n *Node) publish() {
 	watch.Start()
 	start := watch.Last()
 	n.host.Publish(n.startedAt, &watch)
-	awake := n.rouse(tick)
+	awake := n.rouse(tick, &watch.Sample)
 	watch.Sample[perf.Late] = n.lateness()
 	if n.udp != nil {
-		watch.Sample[perf.Receive] = n.udp.reading()
+		watch.Sample[perf.Receive] += n.udp.reading()
 	}
 	n.timeline.begin(tick, start, &watch, awake)
 	n.post(tick, watch.Last())
@@ -124,7 +124,9 @@ func (n *Node) handle(w *worker, e *shard.Event) {
 	switch l := n.links[e.Link]; {
 	case e.Kind == shard.Ticked:
 		n.pace.governor.Shard(w.number, e.Sample.Work(), n.tickLength())
-		n.timeline.add(e.Tick, &e.Sample)
+		if n.timeline.add(e.Tick, &e.Sample) {
+			w.lastTurn = e.Sample
+		}
 	case e.Kind == shard.Disconnected:
 		if w.links--; w.links == 0 {
 			n.timeline.forgive()
