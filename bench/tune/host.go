@@ -125,3 +125,17 @@ func steal(root fs.FS) (known bool, found []Finding) {
 	}
 	return err == nil, found
 }
+
+func (h Host) String() string {
+	text := "Host\n"
+	for _, f := range h.Findings {
+		text += fmt.Sprintf("  %s\n      fix: %s\n", f.Problem, f.Fix)
+	}
+	if len(h.Fine) > 0 {
+		text += "  fine: " + strings.Join(h.Fine, ", ") + "\n"
+	}
+	if len(h.Unknown) > 0 {
+		text += "  not shown by this machine: " + strings.Join(h.Unknown, ", ") + "\n"
+	}
+	return text
+}

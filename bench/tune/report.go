@@ -116,20 +116,6 @@ func (r *Report) capacity(text *strings.Builder, title string, c *Capacity) {
 	}
 }
 
-func (h Host) String() string {
-	text := "Host\n"
-	for _, f := range h.Findings {
-		text += fmt.Sprintf("  %s\n      fix: %s\n", f.Problem, f.Fix)
-	}
-	if len(h.Fine) > 0 {
-		text += "  fine: " + strings.Join(h.Fine, ", ") + "\n"
-	}
-	if len(h.Unknown) > 0 {
-		text += "  not shown by this machine: " + strings.Join(h.Unknown, ", ") + "\n"
-	}
-	return text
-}
-
 // Reserve creates a new file for a config, so that a bad path is refused before the trials and not after.
 // Saving "" removes it again. An empty path is no file.
 func Reserve(path string) (save func(config string) error, err error) {

@@ -159,8 +159,11 @@ func choose(sweep []Trial, budget time.Duration) Trial {
 	if i := slices.IndexFunc(sweep, func(t Trial) bool { return t.Fits && t.P99 <= perf.Micros(budget/2) }); i >= 0 {
 		return sweep[i]
 	}
-	if fitting := slices.DeleteFunc(slices.Clone(sweep), func(t Trial) bool { return !t.Fits }); len(fitting) > 0 {
-		sweep = fitting
+	neverRan, unfit := func(t Trial) bool { return t.P99 == 0 }, func(t Trial) bool { return !t.Fits }
+	for _, worse := range []func(Trial) bool{unfit, neverRan} {
+		if better := slices.DeleteFunc(slices.Clone(sweep), worse); len(better) > 0 {
+			sweep = better
+		}
 	}
 	return slices.MinFunc(sweep, func(a, b Trial) int { return cmp.Compare(a.P99, b.P99) })
 }

@@ -161,3 +161,8 @@ func TestHostSettingsThatHurtComeWithTheirFix(t *testing.T) {
 	old["sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us"] = "-1"
 	assert.Equal(t, Host{Fine: []string{"CPU quota"}, Unknown: []string{"socket buffer limits", "CPU governor", "clock source", "stolen time"}}, host(old))
 }
+
+func TestATrialThatCouldNotBeRunIsNotTheFastest(t *testing.T) {
+	slow := Trial{P99: 9000, Why: "over the budget"}
+	assert.Equal(t, slow, choose([]Trial{{Why: "it could not be run"}, slow}, time.Millisecond))
+}
