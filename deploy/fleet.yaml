@@ -49,7 +49,7 @@ spec:
               volumeMounts:
                 - { name: keys, mountPath: /etc/repnode/keys, readOnly: true }
                 - { name: bridge, mountPath: /run/repnode }
-            # It gets SIGTERM when the node does, and must go on ticking until the node says goodbye.
+            # It gets SIGTERM when the node does. It must outlive that, and tick until the node says goodbye.
             - name: game
               image: registry.example.com/your-game:1.0.0
               volumeMounts:

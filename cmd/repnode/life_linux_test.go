@@ -2,9 +2,11 @@ package main
 
 import (
 	"bufio"
+	"io"
 	"net"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -23,6 +25,7 @@ import (
 type served struct {
 	running
 	dir workdir
+	log io.Closer
 }
 
 func startServe(t *testing.T, flags string, environment ...string) served {
@@ -33,7 +36,7 @@ func startServe(t *testing.T, flags string, environment ...string) served {
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // its context has ended, which kills it
-	return served{running{Cmd: cmd, output: bufio.NewReader(log)}, dir}
+	return served{running{Cmd: cmd, output: bufio.NewReader(log)}, dir, log}
 }
 
 // attach runs a game that ticks and records until it is stalled or the node hangs up.
@@ -82,7 +85,7 @@ func standInForSystemd(t *testing.T) (variable string, await func(state string))
 	return "NOTIFY_SOCKET=" + socket.LocalAddr().String(), func(want string) {
 		t.Helper()
 		for state := range states {
-			if state == want {
+			if strings.HasPrefix(state, want) {
 				return
 			}
 		}
@@ -112,6 +115,31 @@ func TestServeUnderSystemdDrainsOnSIGTERM(t *testing.T) {
 	s.stop(t, syscall.SIGTERM) // a second signal ends the wait, and no more
 	assert.ErrorContains(t, <-ended, "node shut down")
 	assert.NotContains(t, s.dir.succeed(t, "", "replay films/match.rec"), "cut off")
+}
+
+func TestServeFinishesItsRecordingThoughSignalledTwiceOrLeftWithNoLog(t *testing.T) {
+	t.Parallel()
+	variable, await := standInForSystemd(t)
+	for drainTime, logGone := range map[string]bool{"0s": false, "1h": true} {
+		s := startServe(t, "--recordings films --drain-time "+drainTime, variable)
+		welcome, _ := s.attach(t)
+		_, err := s.dial(t, welcome, "ada") // who acknowledges nothing more, so that closing takes its time
+		require.NoError(t, err)
+		if logGone {
+			require.NoError(t, s.log.Close())
+		}
+		require.NoError(t, s.Process.Signal(syscall.SIGTERM))
+		await("STOPPING=1")
+		require.NoError(t, s.Process.Signal(syscall.SIGTERM))
+		require.NoError(t, s.Wait())
+		assert.NotContains(t, s.dir.succeed(t, "", "replay films/match.rec"), "cut off")
+	}
+}
+
+func TestServeNamesANewcomersMistakes(t *testing.T) {
+	t.Parallel()
+	newWorkdir(t).fail(t, "serve node.toml", "give a config file with --config")
+	startServe(t, "", "REPNODE_ADRR=:7778").expect(t, "no setting.*REPNODE_ADRR")
 }
 
 func TestServeUnderAgonesWithALateSidecar(t *testing.T) {

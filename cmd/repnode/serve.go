@@ -1,7 +1,10 @@
 package main
 
 import (
+	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -20,13 +23,24 @@ bridge.max_bytes is REPNODE_BRIDGE_MAX_BYTES and --bridge-max-bytes.`,
 		Example: `  repnode serve
   repnode serve --config node.toml
   repnode serve --keys keys --match final --bridge-socket /run/game/node.sock`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("serve takes only flags, and %q is none: give a config file with --config", args[0])
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config, err := serve.Load(cmd.Flags(), os.Getenv)
 			if err != nil {
 				return err
 			}
-			return serve.Run(cmd.Context(), config, config.Logger(cmd.ErrOrStderr()))
+			log := config.Logger(cmd.ErrOrStderr())
+			if strays := serve.Strays(os.Environ()); len(strays) > 0 {
+				log.Warn("variables that are no setting are ignored; serve --help lists the settings", "names", strays)
+			}
+			// Or else a log whose reader has gone, as tee does on Ctrl-C, would kill the node with players untold.
+			signal.Ignore(syscall.SIGPIPE)
+			return serve.Run(cmd.Context(), config, log)
 		},
 	}
 	serve.AddFlags(cmd.Flags())

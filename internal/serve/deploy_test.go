@@ -3,7 +3,6 @@ package serve
 import (
 	"os"
 	"regexp"
-	"slices"
 	"testing"
 	"time"
 
@@ -12,16 +11,13 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Serve ignores a variable that it does not know, so a misspelt one would go unnoticed.
 func TestWhatIsDeployedSetsOnlyKeysThatExist(t *testing.T) {
 	for _, name := range []string{"deploy/repnode@.service", "deploy/fleet.yaml", "docs/operations.md"} {
 		text, err := os.ReadFile("../../" + name)
 		require.NoError(t, err)
 		variables := regexp.MustCompile(`REPNODE_\w+`).FindAllString(string(text), -1)
 		require.NotEmpty(t, variables)
-		for _, variable := range variables {
-			assert.True(t, slices.ContainsFunc(defaults().settings(), func(s setting) bool { return variableOf(s.key) == variable }), "%s in %s", variable, name)
-		}
+		assert.Empty(t, Strays(variables), name)
 	}
 }
 

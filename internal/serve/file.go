@@ -119,6 +119,7 @@ func (d document) readTable(prefix string, table map[string]any) error {
 		inner, isTable := table[name].(map[string]any)
 		var err error
 		switch i := slices.IndexFunc(all, func(s setting) bool { return s.key == key }); {
+		case d.given(key): // by a flag or a variable
 		case i >= 0:
 			err = d.set(all[i], source, d.assign(all[i].value, table[name]))
 		case !slices.Contains(namesIn(all, prefix), "["+name+"]"):

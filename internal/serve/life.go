@@ -1,9 +1,9 @@
 package serve
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/repnode/repnode/node"
 	"github.com/repnode/repnode/node/agones"
+	"github.com/repnode/repnode/node/bridge"
 	"github.com/repnode/repnode/node/systemd"
 )
 
@@ -23,60 +24,41 @@ type life struct {
 	ctx      context.Context // ends when the process is to stop
 	stop     func()
 	hurried  context.Context // ends when it is not to wait for its players either
+	unhook   func()          // stops listening for that
 	node     atomic.Pointer[node.Node]
-	sidecar  *agones.Sidecar // nil outside Agones
+	game     atomic.Pointer[bridge.Conn] // the last to attach
+	sidecar  *agones.Sidecar             // nil outside Agones
 	readying sync.WaitGroup
 	unnotify func() // nil until the first node is listening
 }
 
-func newLife(ctx context.Context, c *Config) (l *life, err error) {
+func newLife(ctx context.Context, c *Config) *life {
 	if c.GOMAXPROCS != 0 {
 		runtime.GOMAXPROCS(c.GOMAXPROCS)
 	}
-	l = &life{Config: c, hurried: context.Background()}
-	if l.ctx, l.stop = context.WithCancel(ctx); c.Node.DrainTime > 0 {
-		l.hurried = secondSignal()
-	}
-	if c.agonesPort == "" {
-		return l, nil
-	}
-	return l, l.joinAgones()
+	l := &life{Config: c}
+	l.ctx, l.stop = context.WithCancel(ctx)
+	l.hurried, l.unhook = secondSignal()
+	return l
 }
 
-// secondSignal returns a context that a second SIGINT or SIGTERM ends. A third has its usual effect.
-func secondSignal() context.Context {
+// secondSignal returns a context that a second SIGINT or SIGTERM ends, so that it costs neither players their
+// last messages nor a recording its end. A third has its usual effect.
+func secondSignal() (context.Context, func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
-		<-signals
-		<-signals
-		signal.Stop(signals)
-		cancel()
+		defer cancel()
+		defer signal.Stop(signals)
+		for range 2 {
+			select {
+			case <-signals:
+			case <-ctx.Done():
+			}
+		}
 	}()
-	return ctx
-}
-
-// joinAgones names the match after the GameServer, or else one token would do for every node of a Fleet.
-func (l *life) joinAgones() error {
-	var told string
-	sidecar, server, err := agones.Connect(l.ctx, agones.Config{
-		Port: l.agonesPort, Alive: l.alive, Logger: l.Node.Logger,
-		OnChange: func(g agones.GameServer) {
-			if addr := g.Addr("players"); told != g.Status.State+addr {
-				told = g.Status.State + addr
-				l.Node.Logger.Info("Agones has the game server", "name", g.Meta.Name, "state", g.Status.State, "public_addr", addr)
-			}
-			if g.Ending() {
-				l.stop()
-			}
-		},
-	})
-	if err != nil && l.ctx.Err() == nil {
-		return err
-	}
-	l.sidecar, l.Once, l.Node.Match = sidecar, true, cmp.Or(l.Node.Match, server.Meta.Name)
-	return nil
+	return ctx, cancel
 }
 
 // listening takes each node as it is made. The first makes the process ready for its game, which is what
@@ -92,31 +74,21 @@ func (l *life) listening(n *node.Node) (err error) {
 	return err
 }
 
-func (l *life) readyOnceServing(n *node.Node) {
-	for look := time.Tick(20 * time.Millisecond); n.Status().State != node.Serving; {
-		select {
-		case <-look:
-		case <-l.ctx.Done():
-			return
-		}
-	}
-	if err := l.sidecar.Ready(l.ctx); err != nil && l.ctx.Err() == nil {
-		l.Node.Logger.Error("no matchmaker can find this node, so it stops", "error", err)
-		l.stop()
-	}
-}
-
-// alive leaves a stalled game to bridge.timeout, which tells the players, for as long as that should take.
+// alive minds ticks that have stopped only if it is not the game that is being waited for. That one is left to
+// bridge.timeout, which tells the players.
 func (l *life) alive() error {
-	n := l.node.Load()
+	n, game := l.node.Load(), l.game.Load()
 	if n == nil {
 		return nil
 	}
-	err, timeout := n.Alive(), l.Bridge.Timeout
-	if errors.Is(err, node.ErrStalled) && (timeout == 0 || n.Status().SinceTick < timeout+time.Second) {
-		return nil
+	err := n.Alive()
+	if !errors.Is(err, node.ErrStalled) || game == nil {
+		return err
 	}
-	return err
+	if busy := game.Busy(); busy > time.Second {
+		return fmt.Errorf("the world's owner has been stuck for %v", busy.Round(time.Millisecond))
+	}
+	return nil
 }
 
 // drained returns the context of a node's match, which outlasts the process's by the drain.
@@ -131,6 +103,7 @@ func (l *life) drained(n *node.Node) (context.Context, func()) {
 
 // end runs after the last node has closed. A sidecar that has gone by then is no failure of the match.
 func (l *life) end() {
+	defer l.unhook()
 	l.stop()
 	if l.readying.Wait(); l.unnotify != nil {
 		l.unnotify()

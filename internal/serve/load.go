@@ -2,23 +2,14 @@ package serve
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
-	"log/slog"
-	"path/filepath"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/repnode/repnode/node/agones"
 )
-
-// goName is how package node's errors begin. Here the key is named instead.
-var goName = regexp.MustCompile(`^\w+`)
 
 const configFlag = "config"
 
@@ -57,28 +48,46 @@ func (f *flagText) Set(text string) error {
 }
 
 // Load returns the defaults, overridden by the config file, then by the environment, then by the flags of
-// AddFlags. An empty variable counts as none.
+// AddFlags. An empty variable counts as none. A value that is overridden is not read, so it can be one that
+// suits only another machine.
 func Load(flags *pflag.FlagSet, getenv func(string) string) (*Config, error) {
 	c := defaults()
 	c.agonesPort = getenv(agones.PortVariable)
+	for _, s := range c.settings() {
+		var err error
+		switch flag, text := flags.Lookup(flagOf(s.key)), getenv(variableOf(s.key)); {
+		case flag.Changed:
+			err = c.set(s, "--"+flag.Name, parse(s.value, flag.Value.String(), ""))
+		case text != "":
+			err = c.set(s, variableOf(s.key), parse(s.value, text, ""))
+		case s.value == &c.GOMAXPROCS && getenv("GOMAXPROCS") != "": // which the runtime has obeyed
+			c.sources[s.key] = "GOMAXPROCS"
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	if file := cmp.Or(flags.Lookup(configFlag).Value.String(), getenv(variableOf(configFlag))); file != "" {
 		if err := c.readFile(file); err != nil {
 			return nil, err
 		}
 	}
-	for _, s := range c.settings() {
-		if text := getenv(variableOf(s.key)); text != "" {
-			if err := c.set(s, variableOf(s.key), parse(s.value, text, "")); err != nil {
-				return nil, err
-			}
-		}
-		if flag := flags.Lookup(flagOf(s.key)); flag.Changed {
-			if err := c.set(s, "--"+flag.Name, parse(s.value, flag.Value.String(), "")); err != nil {
-				return nil, err
-			}
+	return c, nil
+}
+
+// Strays returns the names in an environment that look like settings, and are none. They are no error, since
+// Kubernetes makes such names for a Service called repnode.
+func Strays(environment []string) (names []string) {
+	known := []string{variableOf(configFlag)}
+	for _, s := range defaults().settings() {
+		known = append(known, variableOf(s.key))
+	}
+	for _, variable := range environment {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, variableOf("")) && !slices.Contains(known, name) {
+			names = append(names, name)
 		}
 	}
-	return c, nil
+	return names
 }
 
 // set notes where a value came from, and judges it. Err is that of reading it.
@@ -99,70 +108,4 @@ func (c *Config) blame(key string, err error) error {
 	default:
 		return fmt.Errorf("%s: %w", key, err)
 	}
-}
-
-// kind is what a setting's type is called in the help, and what it must be.
-type kind struct{ name, wanted string }
-
-func kindOf(value any) kind {
-	switch value.(type) {
-	case *bool:
-		return kind{"bool", "true or false"}
-	case *int:
-		return kind{"int", "a whole number"}
-	case *float32:
-		return kind{"number", "a number"}
-	case *time.Duration:
-		return kind{"duration", `a time with its unit, such as "10s"`}
-	case *fs.FileMode:
-		return kind{"mode", `permissions in octal, such as "0660"`}
-	case *[]string:
-		return kind{"list", "a list of strings"}
-	case *[]int:
-		return kind{"cpus", `a string of CPU numbers, such as "2-4,7"`}
-	case *slog.Level:
-		return kind{"level", "debug, info, warn or error"}
-	case *Path:
-		return kind{"path", "a string"}
-	default:
-		return kind{"string", "a string"}
-	}
-}
-
-// parse sets a value from its text. A relative path is taken from dir.
-func parse(value any, text, dir string) (err error) {
-	switch v := value.(type) {
-	case *string:
-		*v = text
-	case *Path:
-		if *v = Path(text); text != "" && dir != "" && !filepath.IsAbs(text) {
-			*v = Path(filepath.Join(dir, text))
-		}
-	case *[]string:
-		*v = strings.Fields(strings.ReplaceAll(text, ",", " "))
-	case *[]int:
-		*v, err = parseCPUs(text)
-	case *slog.Level:
-		err = v.UnmarshalText([]byte(text))
-	case *bool:
-		*v, err = strconv.ParseBool(text)
-	case *int:
-		*v, err = strconv.Atoi(text)
-	case *time.Duration:
-		*v, err = time.ParseDuration(text)
-	case *float32:
-		var x float64
-		x, err = strconv.ParseFloat(text, 32)
-		*v = float32(x)
-	case *fs.FileMode:
-		var mode uint64
-		mode, err = strconv.ParseUint(text, 8, 32)
-		*v = fs.FileMode(mode)
-	default:
-		return errors.New("its type cannot be read")
-	}
-	if err != nil {
-		return fmt.Errorf("it is %.80q, and must be %s", text, kindOf(value).wanted)
-	}
-	return nil
 }

@@ -39,6 +39,23 @@ func TestFlagsOverrideTheEnvironmentOverridesTheFile(t *testing.T) {
 	assert.Zero(t, c.Bridge.Timeout)
 }
 
+func TestWhatIsOverriddenNeedNotBePossible(t *testing.T) {
+	t.Chdir(t.TempDir())
+	c, err := load(t, "cpus.shards = '1023'\ntick_rate = 999", "--cpus-shards=", "REPNODE_TICK_RATE=20", "REPNODE_SHARDS=0", "--shards=1")
+	require.NoError(t, err)
+	assert.Equal(t, []int{0, 20, 1}, []int{len(c.Node.ShardCPUs), c.Node.TickRate, c.Node.Shards})
+}
+
+func TestGosOwnVariableOverridesTheFileToo(t *testing.T) {
+	t.Chdir(t.TempDir())
+	c, err := load(t, "gomaxprocs = 2", "GOMAXPROCS=4")
+	require.NoError(t, err)
+	assert.Zero(t, c.GOMAXPROCS, "it is left to the runtime")
+	c, err = load(t, "gomaxprocs = 2", "GOMAXPROCS=4", "--gomaxprocs=3")
+	require.NoError(t, err)
+	assert.Equal(t, 3, c.GOMAXPROCS)
+}
+
 func TestAPathInAFileIsRelativeToIt(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.Mkdir("etc", 0o700))

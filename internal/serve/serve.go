@@ -31,11 +31,11 @@ func Run(ctx context.Context, c *Config, log *slog.Logger) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, games.Close(), c.closeAdmin()) }()
-	life, err := newLife(ctx, c)
-	if err != nil {
+	life := newLife(ctx, c)
+	defer life.end()
+	if err := life.joinAgones(); err != nil {
 		return err
 	}
-	defer life.end()
 	for {
 		m, err := open(c)
 		if err != nil {
@@ -147,6 +147,7 @@ func (m *match) play(life *life, games *bridge.Listener, log *slog.Logger) error
 		return m.close()
 	}
 	log.Info("a game has attached")
+	life.game.Store(game)
 	ctx, cancel := life.drained(m.node)
 	defer cancel()
 	return errors.Join(m.bridge.Serve(ctx, m.node, game), m.close())

@@ -39,9 +39,13 @@ func (g game) read(t *testing.T) *pb.FromNode {
 	return m
 }
 
-func (g game) ask(t *testing.T, m *pb.FromGame) *pb.FromNode {
+func (g game) tell(t *testing.T, m *pb.FromGame) {
 	_, err := protodelim.MarshalTo(g, m)
 	require.NoError(t, err)
+}
+
+func (g game) ask(t *testing.T, m *pb.FromGame) *pb.FromNode {
+	g.tell(t, m)
 	return g.read(t)
 }
 

@@ -1,8 +1,6 @@
 package serve
 
 import (
-	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"time"
@@ -131,25 +129,4 @@ func defaults() *Config {
 	b.Socket, b.SocketMode, b.MaxBytes, b.Timeout = "repnode.sock", 0o600, bridge.DefaultMaxBytes, time.Minute
 	c.Admin.GatherBudget = perf.MatchBudget.Limit
 	return c
-}
-
-// checkRanges runs after each value is set, so whatever it finds is that value's fault.
-func (c *Config) checkRanges() error {
-	const leastBytes = 1024
-	switch b := &c.Bridge; {
-	case b.Socket == "":
-		return errors.New("it cannot be empty")
-	case b.SocketMode != 0o600 && b.SocketMode != 0o660:
-		return fmt.Errorf("it is %#o, and must be 0600 or 0660: whoever can connect controls the match", uint32(b.SocketMode))
-	case b.MaxBytes < leastBytes || b.MaxBytes > bridge.MostBytes:
-		return fmt.Errorf("it is %d, and must be from %d to %d", b.MaxBytes, leastBytes, bridge.MostBytes)
-	case c.Admin.GatherBudget < 0:
-		return errors.New("it cannot be negative")
-	case b.Timeout != 0 && b.Timeout < time.Second:
-		return fmt.Errorf("it is %v, and must be at least 1s, or 0s for never", b.Timeout)
-	}
-	if err := c.Node.Check(); err != nil {
-		return errors.New(goName.ReplaceAllString(err.Error(), "it"))
-	}
-	return c.checkProcess()
 }
