@@ -22,9 +22,10 @@ export CGO_ENABLED=0
 # Symbols stay in, for perf.
 build() { go build -trimpath -ldflags "-X main.version=$version" -o "$1" ./cmd/repnode; }
 
-build "$work/native"
+native=$work/$(go env GOHOSTARCH)/repnode # where the loop below finds it up to date, and does not link it again
+build "$native"
 for shell in bash zsh fish; do
-  "$work/native" completion "$shell" >"$work/repnode.$shell"
+  "$native" completion "$shell" >"$work/repnode.$shell"
 done
 
 tarball() {
