@@ -23,6 +23,8 @@ type Config struct {
 	Keys *Keys
 	// Match is what a token's audience must be.
 	Match string
+	// SpentTokens, from an earlier node with the same Keys and Match, are not taken again.
+	SpentTokens SpentTokens
 	// Admit may refuse a player, with an error that the player is shown. It runs on the handshake's
 	// goroutine, so it can take its time but must not touch the world.
 	Admit func(Claims) error

@@ -16,6 +16,8 @@ type (
 	// Claims are what a token says: Player, Match, ID and Expires are its sub, aud, jti and exp, and
 	// Game has the rest.
 	Claims = secure.Claims
+	// SpentTokens are those that players have joined a node with.
+	SpentTokens = secure.Spent
 )
 
 // MaxTokenLife is the furthest ahead that a token can expire.
@@ -69,6 +71,9 @@ func (n *Node) Invite(player string, claims map[string]any) (string, error) {
 		Player: player, Match: n.config.Match, Expires: n.clock().Add(12 * time.Hour), Game: claims,
 	})
 }
+
+// SpentTokens returns what the next node's Config needs for no token to work twice. The node must have been closed.
+func (n *Node) SpentTokens() SpentTokens { return n.router.gate.Spent() }
 
 // Development reports whether the node made its own keys, and so is for this machine only.
 func (n *Node) Development() bool { return n.config.Keys == nil }

@@ -54,6 +54,9 @@ func newRouter(n *Node) (*router, error) {
 			return admit(claims)
 		},
 	})
+	if err == nil {
+		r.gate.Inherit(n.config.SpentTokens)
+	}
 	return r, err
 }
 

@@ -53,6 +53,7 @@ func Run(ctx context.Context, c *Config, log *slog.Logger) (err error) {
 			log.Info("the match has ended")
 		}
 		c.Node.Addr = m.node.Addr() // if any port would do, players keep the one that they were told
+		c.Node.SpentTokens = m.node.SpentTokens()
 	}
 }
 
