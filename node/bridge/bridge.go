@@ -54,6 +54,7 @@ type Bridge struct {
 
 	classes  map[string]*class
 	messages map[string]*message // that the game sends
+	fields   int                 // of them all
 	objects  objects
 	players  players
 

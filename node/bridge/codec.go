@@ -40,6 +40,8 @@ var (
 // count checks that the column has so many values for each of n rows, all in this list.
 func (l list[T]) count(c *pb.Column, n, width int) (row int, err error) {
 	switch has := len(*l.of(c)); {
+	case has != values(c) && l.name == lengths.name:
+		return 0, refusef("it is a list or a map: each row's length goes in the column's lengths, and the values in its elements")
 	case has != values(c) || len(c.Elements) > 0 && l.name != lengths.name:
 		return 0, refusef("its values go in the column's %s, and in no other list", l.name)
 	case has != n*width:

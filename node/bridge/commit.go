@@ -22,6 +22,10 @@ type transaction struct {
 	edited []*object
 	rows   rows // of all updates
 	called bool // the rehearsal was
+
+	tickRate int // the last that the commit has: each would cost a pass over the world, and a message
+	values   int // that it has allocated
+	sends    int
 }
 
 // stage is what a step is played on: first the rehearsal, and then the world.
@@ -172,6 +176,11 @@ func (t *transaction) perform() error {
 			return err
 		}
 	}
+	if t.tickRate != 0 {
+		if err := t.node.SetTickRate(t.tickRate); err != nil {
+			return err
+		}
+	}
 	for _, o := range t.edited {
 		o.class.core.Edit(o.handle)
 	}
@@ -187,6 +196,7 @@ func (t *transaction) reset() {
 	clear(t.writes)
 	t.steps, t.undo, t.writes, t.echoes = t.steps[:0], t.undo[:0], t.writes[:0], nil
 	t.edited, t.rows, t.called = t.edited[:0], t.rows[:0], false
+	t.tickRate, t.values, t.sends = 0, 0, 0
 }
 
 // each calls do for some objects, and has any error name the one that it was for.

@@ -3,13 +3,12 @@ package bridge
 import (
 	"bufio"
 	"cmp"
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,11 +21,9 @@ import (
 )
 
 const (
-	maxHelloBytes = 4 << 20
-	helloTime     = 10 * time.Second
-	partingTime   = time.Second // that a game has to read its last message
-	readBytes     = 256 << 10   // a message up to this size is decoded where it was read
-	maxUnread     = 1 << 20     // once this much waits for the game, the next answer waits for room
+	partingTime = time.Second // that a game has to read its last message
+	readBytes   = 256 << 10   // a message up to this size is decoded where it was read
+	maxUnread   = 1 << 20     // once this much waits for the game, the next answer waits for room
 )
 
 // Conn is a connection from a game that has said Hello. One goroutine reads it, and any may send. A
@@ -54,49 +51,12 @@ type Conn struct {
 	closing bool
 }
 
-// Greet reads a game's Hello from a socket, and checks its version and key. If it returns an error, it has
-// told the game and closed the socket. A Listener does this itself.
-func Greet(socket net.Conn, key string) (*Conn, error) {
+func newConn(socket net.Conn) *Conn {
 	c := &Conn{socket: socket, in: bufio.NewReaderSize(socket, readBytes), release: func() {}, written: make(chan struct{})}
 	c.changed.L = &c.mutex
 	c.direct.init(socket)
 	go c.write()
-	if err := c.greet(key); err != nil {
-		c.turnAway(err)
-		return nil, err
-	}
-	return c, nil
-}
-
-func (c *Conn) greet(key string) error {
-	if err := c.socket.SetDeadline(time.Now().Add(helloTime)); err != nil {
-		return err
-	}
-	data, err := c.read(maxHelloBytes)
-	if err != nil {
-		return fmt.Errorf("no Hello came: %w", err)
-	}
-	c.hello = new(pb.FromGame)
-	if err := (&strict{room: maxHelloParts}).unmarshal(data, c.hello); err != nil {
-		return err
-	}
-	hello := c.hello.GetHello()
-	given, wanted := sha256.Sum256([]byte(hello.GetKey())), sha256.Sum256([]byte(key))
-	switch {
-	case hello == nil:
-		return errors.New("out of order: the first message must be a Hello")
-	case key != "" && subtle.ConstantTimeCompare(given[:], wanted[:]) == 0:
-		return errors.New("the Hello's key is not the node's bridge key")
-	case hello.Version != pb.Version:
-		return fmt.Errorf("the Hello's version is %d, and this node speaks %d", hello.Version, pb.Version)
-	default:
-		return c.socket.SetDeadline(time.Time{})
-	}
-}
-
-func (c *Conn) turnAway(why error) {
-	c.hangUp((&refusal{cause: why}).message(c.hello.GetId(), 0))
-	c.wait()
+	return c
 }
 
 var errInterrupted = errors.New("the node is shutting down")
@@ -140,10 +100,17 @@ func (c *Conn) read(limit int) ([]byte, error) {
 		c.skip = int(size)
 		return c.in.Peek(int(size))
 	default:
-		c.large = pool.Resize(c.large, int(size))
-		_, err = io.ReadFull(c.in, c.large)
-		return c.large, err
+		return c.readLarge(int(size))
 	}
+}
+
+// readLarge takes memory as bytes arrive, and not on the word of a length.
+func (c *Conn) readLarge(size int) (_ []byte, err error) {
+	for has := 0; has < size && err == nil; has = len(c.large) {
+		c.large = pool.Resize(c.large, min(size, max(2*has, cap(c.large), readBytes)))
+		_, err = io.ReadFull(c.in, c.large[has:])
+	}
+	return c.large, err
 }
 
 // send queues a message, once there is room.
@@ -195,7 +162,8 @@ func (c *Conn) hangUp(last *pb.FromNode) {
 		return
 	}
 	c.release()
-	_ = c.queue(last) // the game may be gone
+	// The game may be gone. If it is not, a deadline that has passed must not cost it the message.
+	_, _ = c.socket.SetDeadline(time.Time{}), c.queue(last)
 	c.closing = true
 	c.changed.Broadcast()
 	time.AfterFunc(partingTime, func() { _ = c.socket.Close() })
@@ -218,7 +186,8 @@ func (c *Conn) write() {
 	for closing := false; !closing; {
 		if data, closing = c.take(data); len(data) > 0 {
 			c.renew(c.socket.SetWriteDeadline)
-			if _, err := c.socket.Write(data); err != nil {
+			// Any other error is left for the reader to meet, after what the game wrote before it hung up.
+			if _, err := c.socket.Write(data); errors.Is(err, os.ErrDeadlineExceeded) {
 				c.fail(err)
 			}
 		}

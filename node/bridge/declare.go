@@ -45,7 +45,7 @@ func (b *Bridge) declare(hello *pb.Hello) error {
 	if hello.Input == nil {
 		return nil
 	}
-	s, err := describe("input", hello.Input.Name, hello.Input.Fields, schema.DescribeMessageAs)
+	s, err := b.describe("input", hello.Input.Name, hello.Input.Fields, schema.DescribeMessageAs)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,10 @@ func (b *Bridge) declare(hello *pb.Hello) error {
 	return node.HandleUntypedInput(b.node, s.binding, value, b.inputNoter(s, value))
 }
 
-func describe(what, name string, fields []*pb.Field, bind func(string, reflect.Type) (*schema.Binding, error)) (*shape, error) {
+// maxHelloFields bounds the memory of a Hello, in which a few bytes can declare an array of thousands.
+const maxHelloFields = 1 << 16
+
+func (b *Bridge) describe(what, name string, fields []*pb.Field, bind func(string, reflect.Type) (*schema.Binding, error)) (*shape, error) {
 	t, err := structOf(fields)
 	if err = cmp.Or(checkName(name), err); err != nil {
 		return nil, &refusal{cause: fmt.Errorf("%s %.200s: %w", what, name, refuse(err).cause), field: refuse(err).field}
@@ -62,15 +65,33 @@ func describe(what, name string, fields []*pb.Field, bind func(string, reflect.T
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", what, err)
 	}
+	if b.fields += countFields(binding); b.fields > maxHelloFields {
+		return nil, refusef("%s %s: the Hello has more than %d fields in all: use lists in place of arrays", what, name, maxHelloFields)
+	}
 	return newShape(t, binding), nil
 }
 
+func countFields(b *schema.Binding) (n int) {
+	for slot := range b.Slots() {
+		if n++; slot.Elements != nil {
+			n += countFields(slot.Elements)
+		}
+	}
+	return n
+}
+
 func (b *Bridge) declareClass(c *pb.Class) error {
-	s, err := describe("class", c.Name, c.Fields, schema.DescribeAs)
+	if b.classes[c.Name] != nil {
+		return refusef("class %s: a class has this name already", c.Name)
+	}
+	s, err := b.describe("class", c.Name, c.Fields, schema.DescribeAs)
 	if err != nil {
 		return err
 	}
 	route, routeErr := routeOf(c.Route)
+	if p := c.Priority; p != nil && p.Near == 0 && p.Far == 0 { // left out: as given, they would hold back every change
+		p.Near, p.Far = 4, 1
+	}
 	priority, priorityErr := priorityOf(c.Priority)
 	if err := cmp.Or(routeErr, priorityErr); err != nil {
 		return refusef("class %s: %w", c.Name, err)
@@ -109,7 +130,7 @@ func priorityOf(p *pb.Priority) (core.Priority, error) {
 }
 
 func (b *Bridge) declareMessage(m *pb.MessageType) error {
-	s, err := describe("message", m.Name, m.Fields, schema.DescribeMessageAs)
+	s, err := b.describe("message", m.Name, m.Fields, schema.DescribeMessageAs)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,9 @@ package bridge
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/repnode/repnode/node"
@@ -25,6 +27,8 @@ type door struct {
 	admits  bool
 	asked   uint32
 	awaited chan error // takes the answer to the last question; nil once that has come
+
+	overdue atomic.Uint32 // a question whose player could wait no longer, until the owner has heard
 }
 
 func (d *door) open(game *Conn, admits bool) {
@@ -48,7 +52,7 @@ func (d *door) decide(verdict error) {
 }
 
 func (d *door) ask(claims node.Claims) error {
-	awaited, err := d.pose(claims)
+	number, awaited, err := d.pose(claims)
 	if awaited == nil {
 		return err
 	}
@@ -56,35 +60,51 @@ func (d *door) ask(claims node.Claims) error {
 	case verdict := <-awaited:
 		return verdict
 	case <-time.After(verdictTime):
+		d.overdue.Store(number)
 		return errNoReply
 	}
 }
 
-func (d *door) pose(claims node.Claims) (awaited <-chan error, err error) {
+func (d *door) pose(claims node.Claims) (number uint32, awaited <-chan error, err error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	switch {
 	case d.game == nil:
-		return nil, errNoGame
+		return 0, nil, errNoGame
 	case !d.admits:
-		return nil, nil
+		return 0, nil, nil
 	case d.awaited != nil: // a stalled game holds up one handshake, not each in turn
-		return nil, errNoReply
+		return 0, nil, errNoReply
 	}
 	question := &pb.Admission{Number: d.asked + 1, Who: identity(claims.Player, claims.Game)}
 	if !d.game.offer(&pb.FromNode{Body: &pb.FromNode_Admission{Admission: question}}) {
-		return nil, errNoReply
+		return 0, nil, errNoReply
 	}
 	d.asked, d.awaited = question.Number, make(chan error, 1)
-	return d.awaited, nil
+	return d.asked, d.awaited, nil
+}
+
+// giveUp is for a game that is running. If that has let a question pass, the next is not held up for it.
+func (d *door) giveUp() error {
+	number := d.overdue.Swap(0)
+	if number == 0 {
+		return nil
+	}
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if number == d.asked {
+		d.awaited = nil
+	}
+	return fmt.Errorf("no Verdict came for Admission %d within %v, so the player was refused", number, verdictTime)
 }
 
 func (d *door) answer(v *pb.Verdict) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	switch {
-	case d.awaited == nil || v.Number != d.asked:
+	case v.Number == 0 || v.Number > d.asked:
 		return refusef("out of order: Admission %d does not await a Verdict", v.Number)
+	case v.Number < d.asked: // too late, which the game could not have known
 	case v.Admit:
 		d.decide(nil)
 	default:

@@ -239,6 +239,15 @@ func TestPriority(t *testing.T) {
 	assert.InDelta(t, 10, ada.Stats().Updates-before, 1)
 }
 
+func TestAnOwnerBoostAloneStarvesNobody(t *testing.T) {
+	r := newRig(t, Config{}, strings.Replace(helloText, "cull: 100", "priority { owner_boost: 3 } route: ROUTE_ALWAYS", 1))
+	ada := r.join("ada")
+	r.settle(unit(1, "a", 0, ""))
+	r.settle(health(1, 7))
+	_, a := ada.unit("a")
+	assert.EqualValues(t, 7, a.Health)
+}
+
 func TestMessages(t *testing.T) {
 	r, ada, bob := pair(t, Config{})
 	say := func(text, more string) string {
@@ -284,6 +293,9 @@ func TestInputsPredictionAndRewind(t *testing.T) {
 	requireProto(t, `objects: 9 columns { field: "Pos" floats: [0.5, 0] }`, r.last.Quantised[0])
 	r.tick()
 	requireProto(t, `objects: 9 columns { field: "Pos" floats: [1.5, 2] }`, r.last.Quantised[0])
+	r.tick(`update { objects: 9 columns { field: "Pos" floats: [3, 3] } }`, `end { objects: 9 }`, `spawn { class_name: "Note" objects: 9 }`)
+	r.tick()
+	assert.Empty(t, r.last.Quantised, "9 is another object by now")
 }
 
 func TestBadValuesAreHeldOrClampedAsInAnEmbeddedGame(t *testing.T) {

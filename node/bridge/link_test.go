@@ -1,19 +1,14 @@
 package bridge
 
 import (
-	"crypto/tls"
-	"io"
-	"net"
-	"net/http"
-	"net/http/httptest"
-	"os"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/repnode/repnode/client"
 	"github.com/repnode/repnode/node"
@@ -133,91 +128,55 @@ func TestNobodyIsAdmittedWithoutTheGamesWord(t *testing.T) {
 	assert.NotNil(t, r.ask("verdict { number: 1 admit: true }").GetDone(), "bob was not asked about, and a late verdict is no error")
 }
 
-func TestOneGameAtATime(t *testing.T) {
-	l := listenUnix(t)
-	refused := func(text, want string) {
-		game := dial(t, l)
-		game.say(text)
-		assert.Contains(t, game.read().GetRefusal().GetText(), want)
-		_, err := game.in.ReadByte()
-		assert.ErrorIs(t, err, io.EOF)
-		require.NoError(t, game.Close())
-	}
-	dial(t, l) // one that says nothing keeps nobody out
-	refused("begin {}", "the first message must be a Hello")
-	refused("hello { version: 2 }", "this node speaks 1")
-	for range 2 {
-		game := dial(t, l)
-		game.say("hello { version: 1 }")
-		conn, err := l.Accept(t.Context())
-		require.NoError(t, err)
-		refused("hello { version: 1 }", "another game is attached")
-		require.NoError(t, game.Close())
-		conn.turnAway(io.EOF)
-	}
+func TestAVerdictThatNeverComesKeepsOutOnlyItsPlayer(t *testing.T) {
+	r := newRig(t, Config{}, "version: 1 admits: true")
+	require.ErrorIs(t, r.bridge.door.ask(node.Claims{Player: "ada"}), errNoReply)
+	require.NotNil(t, r.read().GetAdmission())
+	r.tick()
+	assert.Contains(t, r.next().GetFault().GetText(), "no Verdict came for Admission 1")
+
+	number, bob, err := r.bridge.door.pose(node.Claims{Player: "bob"})
+	require.NoError(t, err)
+	require.Equal(t, number, r.read().GetAdmission().GetNumber())
+	require.NotNil(t, r.ask("verdict { number: 1 admit: true }").GetDone())
+	require.Empty(t, bob, "ada's verdict is not bob's")
+	require.NotNil(t, r.ask("verdict { number: 2 admit: true }").GetDone())
+	assert.NoError(t, <-bob)
 }
 
-func TestTheUnixSocket(t *testing.T) {
-	path := socketPath(t)
-	other, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
-	require.NoError(t, err)
-	_, err = ListenUnix(path, 0o600, "", quiet)
-	require.ErrorContains(t, err, "another program is listening")
-
-	other.SetUnlinkOnClose(false)
-	require.NoError(t, other.Close())
-	l, err := ListenUnix(path, 0o660, "", quiet)
-	require.NoError(t, err, "a stale socket is replaced")
-	if info, err := os.Stat(path); assert.NoError(t, err) && runtime.GOOS != "windows" {
-		assert.EqualValues(t, 0o660, info.Mode().Perm())
-	}
-	_, err = ListenUnix(path, 0o600, "", quiet)
-	require.ErrorContains(t, err, "another node is listening")
-	require.NoError(t, dial(t, l).Close())
-	require.NoError(t, l.Close())
-
-	require.NoError(t, os.WriteFile(path, []byte("precious"), 0o600))
-	_, err = ListenUnix(path, 0o600, "", quiet)
-	require.ErrorContains(t, err, "is not a socket")
-	assert.FileExists(t, path)
-
-	for path, want := range map[string]string{path + strings.Repeat("s", 100): "can have", "@abstract": "no permissions"} {
-		_, err = ListenUnix(path, 0o600, "", quiet)
-		assert.ErrorContains(t, err, want)
-	}
+func TestAGoodbyeCountsThoughTheGameDidNotWait(t *testing.T) {
+	r := newRig(t, Config{}, "version: 1")
+	r.say("begin {}")
+	r.say("begin {}")
+	r.say(`goodbye { reason: "red wins" }`)
+	require.NoError(t, r.Conn.Close())
+	require.NoError(t, r.bridge.Next())
+	require.Eventually(t, func() bool { // the answer has met the closed socket
+		c := r.bridge.conn
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		return len(c.queued) == 0 && !c.writing
+	}, patience, time.Millisecond)
+	require.NoError(t, r.bridge.Next())
+	assert.ErrorIs(t, r.bridge.Next(), ErrGoodbye)
 }
 
-func TestTCPNeedsTLSAndTheKey(t *testing.T) {
-	const key = "0123456789abcdef"
-	lender := httptest.NewTLSServer(nil) // of a certificate for loopback, and the trust in it
-	defer lender.Close()
-	_, err := ListenTLS("127.0.0.1:0", lender.TLS.Certificates[0], "short", quiet)
-	require.ErrorIs(t, err, ErrWeakKey)
-	l, err := ListenTLS("127.0.0.1:0", lender.TLS.Certificates[0], key, quiet)
-	require.NoError(t, err)
-	defer l.Close()
-	hello := func(key string) *end {
-		socket, err := tls.Dial("tcp", l.Addr().String(), lender.Client().Transport.(*http.Transport).TLSClientConfig)
-		game := newEnd(t, socket, err)
-		game.say(`hello { version: 1 key: "` + key + `" }`)
-		return game
-	}
+func TestALengthAloneTakesNoMemory(t *testing.T) {
+	r := newRig(t, Config{MaxBytes: MostBytes}, helloText)
+	r.begin()
+	name := strings.Repeat("n", 3*readBytes)
+	commit := parsed[pb.FromGame](t, `id: 1 commit { tick: 1 changes {`+unit(1, name, 0, "")+`} }`)
+	written := make(chan error, 1)
+	go func() { // it is more than the socket holds
+		_, err := protodelim.MarshalTo(r.Conn, commit)
+		written <- err
+	}()
+	require.NotNil(t, r.answer().GetDone())
+	require.NoError(t, <-written)
 
-	socket, err := net.Dial("tcp", l.Addr().String())
-	plain := newEnd(t, socket, err)
-	plain.say(`hello { version: 1 key: "` + key + `" }`)
-	answer, _ := io.ReadAll(plain)
-	assert.Empty(t, answer)
-	assert.Contains(t, hello("wrong").read().GetRefusal().GetText(), "is not the node's bridge key")
-
-	game := hello(key)
-	conn, err := l.Accept(t.Context())
+	_, err := r.Write(protowire.AppendVarint(nil, 100<<20))
 	require.NoError(t, err)
-	b := New(Config{})
-	m, err := nodetest.New(nodetest.Config{Config: b.NodeConfig()})
-	require.NoError(t, err)
-	require.NoError(t, b.Attach(m.Node, conn))
-	assert.EqualValues(t, 1, game.read().GetWelcome().GetTick())
-	require.NoError(t, game.Close())
-	require.NoError(t, b.Close(nil))
+	require.NoError(t, r.Conn.Close())
+	require.Error(t, r.bridge.Next())
+	assert.Less(t, cap(r.bridge.conn.large), 4*len(name))
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
-	"slices"
 
 	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/node"
@@ -120,29 +119,11 @@ func (b *Bridge) inputNoter(s *shape, value reflect.Value) func(*node.Player, no
 	}
 }
 
-// echo is some fields that were written to predicted objects.
-type echo struct {
-	*shape
-	ids    []uint32
-	values rows
-}
-
-func (t *transaction) echo(c *class, ids []uint32, columns []*pb.Column, values rows) {
-	written := c.only(func(f *field) bool { return f.isFlat() && slices.ContainsFunc(columns, f.isOf) })
-	if len(written.fields) > 0 {
-		t.echoes = append(t.echoes, echo{written, slices.Clone(ids), values})
-	}
-}
-
-// noteQuantised reads the echoes back, now that polling has quantised them.
-func (t *transaction) noteQuantised() {
-	for _, e := range t.echoes {
-		t.news.events.Quantised = append(t.news.events.Quantised, &pb.Update{Objects: e.ids, Columns: e.read(e.columns(), e.values, nil)})
-	}
-}
-
 // begin takes what has come from players, and tells the game.
 func (b *Bridge) begin(id uint32) error {
+	if err := b.door.giveUp(); err != nil {
+		b.noteFault(err)
+	}
 	b.node.Receive()
 	b.noteDrain()
 	if b.begun = b.node.World().Tick(); b.recording != nil && b.recording.Err() != nil {

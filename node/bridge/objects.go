@@ -2,10 +2,13 @@ package bridge
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/node"
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
 	"github.com/repnode/repnode/schema"
 )
@@ -97,20 +100,33 @@ func (t *transaction) spawn(s *pb.Spawn) error {
 	c := t.classes[s.ClassName]
 	switch n := len(s.Objects); {
 	case c == nil:
-		return refusef("no class is named %.200q", s.ClassName).of(first(s.Objects))
+		return refusef("no class is named %.200q; the Hello has %s", s.ClassName, listed(slices.Sorted(maps.Keys(t.classes)))).of(first(s.Objects))
 	case len(s.Roots) != 0 && len(s.Roots) != n || len(s.StaticIds) != 0 && len(s.StaticIds) != n:
 		return refusef("%d objects have %d roots and %d static ids: give one for each, or none", n, len(s.Roots), len(s.StaticIds)).of(first(s.Objects))
 	}
 	// The objects come first and their values after, so that they can name each other.
 	var made rows
 	for i, id := range s.Objects {
-		o := &object{id: id, class: c, value: reflect.New(c.typ).UnsafePointer()}
-		if err := t.spawnOne(o, s, i); err != nil {
+		value, err := t.newValue(c)
+		if err == nil {
+			err = t.spawnOne(&object{id: id, class: c, value: value}, s, i)
+		}
+		if err != nil {
 			return refuse(err).of(id)
 		}
-		made = append(made, o.value)
+		made = append(made, value)
 	}
 	return t.fill(c, s.Columns, s.Objects, made)
+}
+
+// newValue bounds the memory of a commit that spawns and ends, or attaches, over and over: a few bytes ask
+// for a value of any size, and none is freed before the tick ends.
+func (t *transaction) newValue(c *class) (unsafe.Pointer, error) {
+	most := 2 * cmp.Or(t.config.Node.MaxObjects, node.DefaultObjects)
+	if t.values++; t.values > most {
+		return nil, refusef("a commit can spawn and attach %d objects, which is twice MaxObjects", most)
+	}
+	return reflect.New(c.typ).UnsafePointer(), nil
 }
 
 // fill writes columns to values that the world has not seen.
@@ -198,7 +214,10 @@ func (t *transaction) detach(id uint32) error {
 
 func (t *transaction) attach(a *pb.Attach) error {
 	return t.on(a.Object, func(o *object) error {
-		value := reflect.New(o.class.typ).UnsafePointer()
+		value, err := t.newValue(o.class)
+		if err != nil {
+			return err
+		}
 		t.setValue(o, value)
 		return cmp.Or(
 			t.fill(o.class, a.Columns, []uint32{o.id}, rows{value}),

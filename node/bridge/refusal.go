@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
@@ -73,6 +74,19 @@ func (r *refusal) message(id uint32, tick uint64) *pb.FromNode {
 
 func (b *Bridge) refusal(id uint32, err error) *pb.FromNode {
 	return refuse(err).message(id, b.node.World().Tick())
+}
+
+// listed quotes the first of some names.
+func listed(names []string) string {
+	const most = 20
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, strconv.Quote(name))
+	}
+	if len(names) > most {
+		quoted = append(quoted, "…")
+	}
+	return cmp.Or(strings.Join(quoted, ", "), "none")
 }
 
 // text makes a string fit for Protocol Buffers, which will not carry what is not UTF-8.

@@ -2,6 +2,8 @@ package bridge
 
 import (
 	"bytes"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,7 +39,11 @@ func TestARefusalNamesTheObjectAndTheField(t *testing.T) {
 		{update(`"Items" lengths: [4000000000, 4000000000]`), 1, "Items", "elements need a column for every field"},
 		{`update { objects: [1, 99] }`, 99, "", "it is not in the world"},
 		{`update { objects: [1, 30] }`, 30, "", "it is of class Note, and those before it are of Unit"},
-		{`spawn { class_name: "Ghost" objects: 5 }`, 5, "", `no class is named "Ghost"`},
+		{`spawn { class_name: "Ghost" objects: 5 }`, 5, "", `no class is named "Ghost"; the Hello has "Hero", "Note", "Unit"`},
+		{`send { type: "Stick" }`, 0, "", `without from_clients, the Hello has "Ping", "Say"`},
+		{update(`"Items" uints: [1, 2]`), 1, "Items", "each row's length goes in the column's lengths, and the values in its elements"},
+		{update(`"Items" lengths: [1, 1] elements { field: "Items" uints: [1, 2] }`), 1, "Items.Items", "their column takes no name"},
+		{`new_group { name: ` + large + ` }`, 0, "", "a group's name can have"},
 		{`spawn { class_name: "Note" objects: 2 }`, 2, "", "it is in the world already"},
 		{`spawn { class_name: "Note" objects: [5, 6, 7] }`, 7, "", "MaxObjects (6)"},
 		{`spawn { class_name: "Note" objects: 5 roots: 31 }`, 5, "", "object 31 is a subobject; use its root, object 30"},
@@ -118,11 +124,43 @@ func TestAMessageOfCountlessEmptyOnesIsRefusedUnbuilt(t *testing.T) {
 	assert.ErrorContains(t, err, "too many others inside it")
 }
 
+func TestACommitThatWouldOverrunAShardIsRefused(t *testing.T) {
+	r, ada, _ := pair(t, Config{})
+	r.begin()
+	// The bridge is called, since these are more than the socket holds.
+	commit := func(change string, times int) error {
+		return r.bridge.commit(&pb.Commit{Tick: r.last.Tick, Changes: slices.Repeat(r.changes(change), times)})
+	}
+	assert.ErrorContains(t, commit(`send { type: "Say" player: 1 }`, 70_000), "a commit can send 32768 messages")
+	assert.NoError(t, commit(`tick_rate: 40`, 70_000))
+	r.settle()
+	assert.NoError(t, ada.Err())
+	assert.Empty(t, ada.heard)
+	assert.Equal(t, 40, ada.TickRate())
+}
+
+func TestRepeatsInACommitCannotMultiplyItsMemory(t *testing.T) {
+	r, _, _ := pair(t, Config{Node: node.Config{MaxObjects: 4}})
+	r.begin()
+	for _, churn := range [][]*pb.Change{r.changes(`attach { object: 1 }`), r.changes(unit(3, "c", 0, ""), `end { objects: 3 }`)} {
+		assert.Contains(t, r.offer(slices.Repeat(churn, 9)...).GetText(), "a commit can spawn and attach 8 objects")
+	}
+	audience, err := r.bridge.tx.findPlayers(slices.Repeat([]uint32{2, 1}, 1000))
+	require.NoError(t, err)
+	assert.Len(t, audience, 2)
+}
+
 func TestAHelloIsRefusedByClassAndField(t *testing.T) {
 	field := func(text string) string { return `classes { name: "C" fields { name: "F" ` + text + ` } }` }
+	var wide string
+	for i := range 17 {
+		wide += fmt.Sprintf(`classes { name: "C%d" fields { name: "F" type: TYPE_STRUCT list: true fields { name: "G" type: TYPE_BOOL array: 4000 } } }`, i)
+	}
 	for hello, want := range map[string]string{
 		field(``): `field "F": class C: TYPE_UNSPECIFIED is not a type`,
-		field(`type: TYPE_BOOL options: "step=1"`):                                            "class C: field F: tag option step does not apply to type bool",
+		field(`type: TYPE_BOOL options: "step=1"`): "class C: field F: tag option step does not apply to type bool",
+		field(`type: TYPE_BOOL options: "onwer"`):  `class C: field F: unknown tag option "onwer"`,
+		wide: "class C16: the Hello has more than 65536 fields",
 		field(`type: TYPE_BOOL map_key: TYPE_FLOAT`):                                          "a map's key must be an integer",
 		field(`type: TYPE_BOOL map_key: TYPE_BYTES`):                                          "a map's key cannot be of TYPE_BYTES",
 		field(`type: TYPE_STRUCT list: true`):                                                 "it must have fields of its own",

@@ -3,21 +3,24 @@ package bridge
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"path/filepath"
 	"reflect"
+	"slices"
 
 	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/node"
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
 	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/shard"
 )
 
 // seal checks a message, and returns what sends it.
 func (b *Bridge) seal(s *pb.Send, now bool) (send func() error, err error) {
 	m := b.messages[s.Type]
 	if m == nil {
-		return nil, refusef("no message that the game sends is named %.200q", s.Type).of(s.Object)
+		return nil, refusef("no message is named %.200q; without from_clients, the Hello has %s", s.Type, listed(slices.Sorted(maps.Keys(b.messages)))).of(s.Object)
 	}
 	var to *node.Player
 	if s.Player != nil {
@@ -51,7 +54,14 @@ func (b *Bridge) seal(s *pb.Send, now bool) (send func() error, err error) {
 	}, nil
 }
 
+// maxSends leaves a shard room for one tick's messages while it sends the last's. A shard without room
+// drops its players, which would be too late for a refusal.
+const maxSends = shard.OrderRoom / 2
+
 func (t *transaction) send(s *pb.Send) error {
+	if t.sends++; t.sends > maxSends {
+		return refusef("a commit can send %d messages", maxSends).of(s.Object)
+	}
 	send, err := t.seal(s, false)
 	t.later(send)
 	return err

@@ -1,9 +1,9 @@
 package bridge
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
-	"strings"
 	"unsafe"
 
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
@@ -65,7 +65,7 @@ func (s *shape) check(columns []*pb.Column, n int, known *objects) (row int, err
 	for _, c := range columns {
 		f := s.byName[c.Field]
 		if f == nil {
-			return 0, refusef("%s", s.lacks()).in(c.Field)
+			return 0, s.lacks().in(c.Field)
 		}
 		f.seen = false
 	}
@@ -82,19 +82,15 @@ func (s *shape) check(columns []*pb.Column, n int, known *objects) (row int, err
 	return 0, nil
 }
 
-func (s *shape) lacks() string {
+func (s *shape) lacks() *refusal {
 	var names []string
-	for _, f := range s.fields[:min(len(s.fields), 20)] {
-		names = append(names, `"`+f.Name+`"`)
+	for _, f := range s.fields {
+		names = append(names, f.Name)
 	}
-	if len(names) < len(s.fields) {
-		names = append(names, "…")
+	if slices.Equal(names, []string{""}) {
+		return refusef("the elements are plain values, so their column takes no name")
 	}
-	owner := s.name()
-	if owner == "" {
-		owner = "an element"
-	}
-	return owner + " has no such field, only " + strings.Join(names, ", ")
+	return refusef("%s has no such field, only %s", cmp.Or(s.name(), "an element"), listed(names))
 }
 
 // checkWhole is check for columns that must have every field.

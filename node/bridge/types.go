@@ -63,7 +63,7 @@ func structOf(fields []*pb.Field) (reflect.Type, error) {
 		if err = cmp.Or(checkName(f.Name), err); err != nil {
 			return nil, refuse(err).in(f.Name)
 		}
-		tag := "rep:" + strconv.Quote(f.Options+",name="+f.Name)
+		tag := "rep:" + strconv.Quote("name="+f.Name+","+f.Options) // first, for an error in the rest to have it
 		members[i] = reflect.StructField{Name: fmt.Sprint("F", i), Type: t, Tag: reflect.StructTag(tag)}
 	}
 	return reflect.StructOf(members), nil

@@ -535,6 +535,7 @@ func (GroupKind) EnumDescriptor() ([]byte, []int) {
 type FromGame struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Comes back in the answer. If it is not 0, a message that has no answer of its own gets Done.
+	// A message that is too large or too malformed to be read is refused with the id 0.
 	Id uint32 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Types that are valid to be assigned to Body:
 	//
@@ -1365,6 +1366,7 @@ func (*Field_List) isField_Container() {}
 func (*Field_MapKey) isField_Container() {}
 
 // Priority runs from near, at a view, to far, at the cull distance. Make them equal for a fixed one.
+// If a class leaves both out, they are 4 and 1.
 type Priority struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Near          float32                `protobuf:"fixed32,1,opt,name=near,proto3" json:"near,omitempty"`
@@ -1781,6 +1783,7 @@ type Events struct {
 	Events []*Event               `protobuf:"bytes,2,rep,name=events,proto3" json:"events,omitempty"` // in order
 	Inputs *Inputs                `protobuf:"bytes,3,opt,name=inputs,proto3" json:"inputs,omitempty"` // only in a tick's first Events
 	// What the last Commit wrote to objects of predicted classes, as clients got it. Step on from this.
+	// Objects that it went on to end or detach are left out.
 	Quantised     []*Update `protobuf:"bytes,4,rep,name=quantised,proto3" json:"quantised,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2050,7 +2053,7 @@ func (*Event_Draining) isEvent_What() {}
 type Identity struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	ClaimsJson    string                 `protobuf:"bytes,2,opt,name=claims_json,json=claimsJson,proto3" json:"claims_json,omitempty"` // the game's own claims, as an object
+	ClaimsJson    string                 `protobuf:"bytes,2,opt,name=claims_json,json=claimsJson,proto3" json:"claims_json,omitempty"` // the game's own claims, as an object. Numbers are doubles: put a 64-bit id in a string
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2349,7 +2352,7 @@ func (x *SpawnFailed) GetText() string {
 }
 
 // Fault is something that went wrong while the match went on: a value that was clamped, a NaN whose
-// field kept its last good value, or a recording that stopped. A field has at most one in 10 s.
+// field kept its last good value, a recording that stopped, or an Admission with no Verdict. A field has at most one in 10 s.
 type Fault struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ClassName     string                 `protobuf:"bytes,1,opt,name=class_name,json=className,proto3" json:"class_name,omitempty"`
@@ -3527,7 +3530,8 @@ func (x *SetGroup) GetIsPublic() bool {
 	return false
 }
 
-// SetPlayer changes the settings that it has a value for.
+// SetPlayer changes the settings that it has a value for. A player starts with no view, and has nothing
+// near until it is given control or views.
 type SetPlayer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Player        uint32                 `protobuf:"varint,1,opt,name=player,proto3" json:"player,omitempty"`
