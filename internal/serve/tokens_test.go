@@ -45,6 +45,8 @@ func TestATokenStaysSpentWhenTheGameRestarts(t *testing.T) {
 	require.NoError(t, play(&first))
 	require.NoError(t, play(&second))
 	assert.ErrorContains(t, play(&first), "already been used")
+	last, _ := hello(t) // once it is welcomed, the death of the one before is over
 	stop()
-	<-result
+	require.NotNil(t, last.read(t).GetGoodbye())
+	require.NoError(t, <-result)
 }

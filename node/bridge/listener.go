@@ -100,19 +100,30 @@ func (l *Listener) greet(ctx context.Context, socket net.Conn) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !l.takeSeat(ctx) {
+		c.turnAway(errAttached)
+		return nil, errAttached
+	}
+	if c.release = func() { <-l.seat }; !keep() {
+		c.turnAway(net.ErrClosed)
+		return nil, net.ErrClosed
+	}
+	return c, nil
+}
+
+func (l *Listener) takeSeat(ctx context.Context) bool {
 	select {
 	case l.seat <- struct{}{}:
-		if c.release = func() { <-l.seat }; keep() {
-			return c, nil
-		}
-		err = net.ErrClosed
+		return true
 	case <-ctx.Done():
-		err = net.ErrClosed
 	case <-time.After(seatTime):
-		err = errAttached
 	}
-	c.turnAway(err)
-	return nil, err
+	select { // after a pause of the process, both may have been ready
+	case l.seat <- struct{}{}:
+		return true
+	default:
+		return false
+	}
 }
 
 func (l *Listener) handOver(ctx context.Context, c *Conn) {
