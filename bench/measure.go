@@ -97,7 +97,10 @@ func peakRSSMB() float64 {
 }
 
 // cpuProfile does nothing if it has no file.
-type cpuProfile struct{ file *os.File }
+type cpuProfile struct {
+	file   *os.File
+	unmark func()
+}
 
 func createProfile(path string) (p cpuProfile, err error) {
 	if path == "" {
@@ -106,6 +109,7 @@ func createProfile(path string) (p cpuProfile, err error) {
 	if p.file, err = os.Create(path); err != nil {
 		return p, fmt.Errorf("--cpuprofile: %w", err)
 	}
+	p.unmark = perf.Mark()
 	return p, nil
 }
 
@@ -126,5 +130,6 @@ func (p cpuProfile) close() error {
 	if p.stop(); p.file == nil {
 		return nil
 	}
+	p.unmark()
 	return p.file.Close()
 }
