@@ -51,10 +51,10 @@ var (
 	ErrWeakToken = fmt.Errorf("a token must be at least %d characters of printable ASCII, with no space", MinToken)
 )
 
-const (
-	maxConnections = 256
-	patience       = 10 * time.Second // with a client that is slow to ask or to read
-)
+const maxConnections = 256
+
+// patience is how long a client may take to ask, body and all, or to read.
+var patience = 10 * time.Second
 
 // Server is an admin port.
 type Server struct {
@@ -78,7 +78,7 @@ func Listen(n *node.Node, config Config) (*Server, error) {
 	s.Watch(n)
 	s.http = &http.Server{
 		Handler: s.routes(), BaseContext: func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: patience, WriteTimeout: patience, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
+		ReadTimeout: patience, WriteTimeout: patience, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
 	s.running.Go(func() {

@@ -3,8 +3,11 @@ package admin_test
 import (
 	"crypto/tls"
 	"encoding/base64"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -101,4 +104,30 @@ func TestACertificateMakesItHTTPS(t *testing.T) {
 func TestNoProfileIsAddedToTheGamesOwnServer(t *testing.T) {
 	_, pattern := http.DefaultServeMux.Handler(httptest.NewRequest(http.MethodGet, "/debug/pprof/heap", nil))
 	assert.Empty(t, pattern)
+}
+
+func TestOnlyAnUnfinishedRequestRunsOutOfPatience(t *testing.T) {
+	usual := *admin.Patience
+	*admin.Patience = 200 * time.Millisecond
+	m := newMatch(t, admin.Config{})
+	*admin.Patience = usual
+
+	conn, err := net.Dial("tcp", strings.TrimPrefix(m.URL(), "http://"))
+	require.NoError(t, err)
+	defer conn.Close()
+	require.NoError(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	_, _ = io.WriteString(conn, "GET /healthz HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1\r\n\r\n")
+	_, err = io.ReadAll(conn)
+	require.NotErrorIs(t, err, os.ErrDeadlineExceeded, "a body that never comes holds one of the port's connections")
+
+	assert.Eventually(t, func() bool { // on a loaded machine, even a whole request can be too slow
+		began := time.Now()
+		response, err := http.Get(m.URL() + "/debug/pprof/trace?seconds=0.5")
+		if err != nil {
+			return false
+		}
+		defer response.Body.Close()
+		_, err = io.Copy(io.Discard, response.Body)
+		return err == nil && time.Since(began) >= 500*time.Millisecond
+	}, time.Minute, time.Millisecond, "a profile is cut short")
 }

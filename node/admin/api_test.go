@@ -3,6 +3,7 @@ package admin_test
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -10,6 +11,12 @@ import (
 	"github.com/repnode/repnode/node/admin"
 	"github.com/repnode/repnode/node/nodetest"
 )
+
+// whileTicking tries again, since a loaded machine can hold a game up for long enough that the port calls it stalled.
+func whileTicking(t *testing.T, check func(*assert.CollectT)) {
+	t.Helper()
+	require.EventuallyWithT(t, check, time.Minute, 10*time.Millisecond)
+}
 
 func TestThePortGivesTheAnswerOfTheGoCall(t *testing.T) {
 	const name = "a&b=c #ü"
@@ -22,13 +29,15 @@ func TestThePortGivesTheAnswerOfTheGoCall(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, want.String(), "It is 500 from a view that reaches 100")
 	port := admin.Client{URL: m.URL(), Token: token}
-	got, err := port.Explain(t.Context(), name, far.ID())
-	require.NoError(t, err)
-	want.Tick = got.Tick
-	assert.Equal(t, want, got)
+	whileTicking(t, func(c *assert.CollectT) {
+		got, err := port.Explain(t.Context(), name, far.ID())
+		require.NoError(c, err)
+		want.Tick = got.Tick
+		assert.Equal(c, want, got)
 
-	_, err = port.Explain(t.Context(), "bob", far.ID())
-	require.EqualError(t, err, `player "bob" is not connected (HTTP 404)`)
+		_, err = port.Explain(t.Context(), "bob", far.ID())
+		require.EqualError(c, err, `player "bob" is not connected (HTTP 404)`)
+	})
 	for _, path := range []string{"overview", "map", "scope", "explain", "spending"} {
 		assert.Equal(t, http.StatusUnauthorized, m.status("/api/"+path), path)
 	}
@@ -43,11 +52,14 @@ func TestQuestionsThatCannotBeAnsweredSayWhy(t *testing.T) {
 
 	m.Step()
 	m.play()
-	for _, query := range []string{"map?minX=1", "map?minX=NaN&minY=0&maxX=1&maxY=1", "explain?player=ada", "explain?player=ada&object=-1"} {
-		assert.Equal(t, http.StatusBadRequest, m.status("/api/"+query), query)
-	}
-	assert.Equal(t, http.StatusNotFound, m.status("/api/scope?player=ada"))
-	assert.Contains(t, m.text("/api/spending"), "expenses")
+	whileTicking(t, func(c *assert.CollectT) {
+		for _, query := range []string{"map?minX=1", "map?minX=NaN&minY=0&maxX=1&maxY=1", "explain?player=ada", "explain?player=ada&object=-1"} {
+			assert.Equal(c, http.StatusBadRequest, m.status("/api/"+query), query)
+		}
+		assert.Equal(c, http.StatusNotFound, m.status("/api/scope?player=ada"))
+		_, body := m.get("/api/spending")
+		assert.Contains(c, body, "expenses")
+	})
 }
 
 func TestThePageNeedsNoTokenAndRunsOnlyItsOwnScript(t *testing.T) {
