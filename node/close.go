@@ -27,6 +27,7 @@ func (n *Node) CloseWith(text string) (err error) {
 			time.Sleep(min(n.tickLength(), shard.IdleInterval))
 		}
 		n.closed, err = true, n.udp.close()
+		n.inquire() // what the shards answered last
 	}
 	for len(n.recordings) > 0 {
 		err = errors.Join(err, n.recordings[0].Close())
@@ -43,6 +44,7 @@ func (n *Node) beginClose(reason *Reason) {
 	}
 	n.closing, n.closeReason = true, reason
 	n.board.reach(Closing)
+	close(n.inquiries.ended)
 	for _, l := range n.sortedLinks() {
 		n.closeLink(l, shard.Drain, reason)
 	}

@@ -3,6 +3,7 @@ package node
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/perf"
@@ -16,9 +17,11 @@ type inquiry func() (done bool)
 type inquiries struct {
 	asked    chan inquiry // by other goroutines
 	underWay []inquiry
+	ended    chan struct{} // closed when the node begins to close
 
 	// One of each at a time, however many are looking, since these cost each tick that they last.
 	surveying, weighing chan struct{}
+	scales              []*shard.Question // the last weighing, which shards finish even if its asker has gone
 }
 
 // MaxInquiries is how many questions a node can be answering at once.
@@ -31,7 +34,8 @@ const askedPerTick = 4
 var ErrNotConnected = errors.New("not connected")
 
 func (i *inquiries) open() {
-	*i = inquiries{asked: make(chan inquiry, askedPerTick), surveying: make(chan struct{}, 1), weighing: make(chan struct{}, 1)}
+	i.asked, i.ended = make(chan inquiry, askedPerTick), make(chan struct{})
+	i.surveying, i.weighing = make(chan struct{}, 1), make(chan struct{}, 1)
 }
 
 func (n *Node) inquire() {
@@ -56,14 +60,16 @@ func (n *Node) inquire() {
 // follow runs a function once shards have answered some questions.
 func (n *Node) follow(then func(), questions ...*shard.Question) {
 	n.inquiries.underWay = append(n.inquiries.underWay, func() bool {
-		for _, q := range questions {
-			if !q.Done() {
-				return false
-			}
+		done := answered(questions)
+		if done {
+			then()
 		}
-		then()
-		return true
+		return done
 	})
+}
+
+func answered(questions []*shard.Question) bool {
+	return !slices.ContainsFunc(questions, func(q *shard.Question) bool { return !q.Done() })
 }
 
 // tryOrder gives a shard an order, unless that would take room from those that close connections.

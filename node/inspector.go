@@ -12,7 +12,8 @@ import (
 )
 
 // Inspector asks a node questions from another goroutine. They are answered between ticks, so each call waits for a
-// few of those, or until its context ends. Never call it from the goroutine that runs the node.
+// few of those, or until its context ends; once the node begins to close, it returns [ErrClosed]. Never call it from
+// the goroutine that runs the node.
 type Inspector struct{ node *Node }
 
 // Inspector returns the node's inspector. Any goroutine may call it.
@@ -42,24 +43,21 @@ func await[T any](ctx context.Context, i Inspector, step func(reply func(T, erro
 			asked = nil
 		case o := <-outcomes:
 			return o.value, o.err
+		case <-i.node.inquiries.ended:
+			return none, ErrClosed
 		case <-ctx.Done():
 			return none, fmt.Errorf("waiting for the node to tick: %w", context.Cause(ctx))
 		}
 	}
 }
 
-// once is await for an inquiry of one step.
-func once[T any](ctx context.Context, i Inspector, ask func(reply func(T, error)) error) (T, error) {
-	return await(ctx, i, func(reply func(T, error)) (bool, error) { return true, ask(reply) })
-}
-
-// about is once for a question about one player.
+// about is await for a question of one step about one player.
 func about[T any](ctx context.Context, i Inspector, name string, ask func(p *Player, reply func(T, error)) error) (T, error) {
-	return once(ctx, i, func(reply func(T, error)) error {
+	return await(ctx, i, func(reply func(T, error)) (bool, error) {
 		if p, ok := i.node.byName.Load(name); ok {
-			return ask(p, reply)
+			return true, ask(p, reply)
 		}
-		return notConnected(name)
+		return true, notConnected(name)
 	})
 }
 

@@ -3,6 +3,7 @@ package node_test
 import (
 	"context"
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -115,4 +116,55 @@ func TestAnInspectorGivesUpOnAStalledGame(t *testing.T) {
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 	}
 	assert.Zero(t, g.mapOf(node.Area{}).Total)
+}
+
+func TestAnInspectorIsToldThatTheNodeHasClosed(t *testing.T) {
+	g := newGame(t)
+	ctx, cancel := context.WithTimeout(t.Context(), patience/4)
+	defer cancel()
+	waiting := make(chan error, 1)
+	go func() {
+		_, err := g.Inspector().Map(ctx, node.Area{})
+		waiting <- err
+	}()
+	g.ok(g.Node.Close())
+	_, err := g.Inspector().Explain(ctx, "ada", 1)
+	require.ErrorIs(t, err, node.ErrClosed)
+	require.ErrorIs(t, <-waiting, node.ErrClosed)
+}
+
+func TestSpendingThatIsGivenUpDoesNotPileUp(t *testing.T) {
+	g := newGame(t)
+	ada := g.join("ada", perfect)
+	for range 10 {
+		ctx, cancel := context.WithCancel(t.Context())
+		var asker sync.WaitGroup
+		asker.Go(func() { _, _ = g.Inspector().Spending(ctx, "") })
+		time.Sleep(5 * time.Millisecond) // if it has not asked by then, less piles up
+		g.Step()
+		cancel()
+		asker.Wait()
+	}
+	g.Step()
+	room := 0
+	for g.Explain(ada.seat, core.Handle{}, func(node.Explanation, error) {}) == nil {
+		room++
+	}
+	assert.GreaterOrEqual(t, room, node.MaxInquiries-1)
+}
+
+func TestUDPAnswersAQuestionToAShardThatHasJustEmptied(t *testing.T) {
+	for name, then := range map[string]func(*server){"ticking": (*server).tick, "closing": (*server).shutDown} {
+		t.Run(name, func(t *testing.T) {
+			s := newServer(t, node.Config{})
+			ada := s.join("ada")
+			s.hears(ada)
+			_ = ada.Close()
+			time.Sleep(500 * time.Millisecond) // the shard falls asleep, and the owner has yet to hear of it
+			var answer error
+			require.NoError(t, s.Explain(s.players["ada"], core.Handle{}, func(_ node.Explanation, err error) { answer = err }))
+			poll(t, "there is an answer", func() { then(s) }, func() bool { return answer != nil })
+			require.ErrorIs(t, answer, node.ErrNotConnected)
+		})
+	}
 }

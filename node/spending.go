@@ -31,36 +31,48 @@ const (
 // those to all players. It reads back up to four packets of each batch that a shard sends, so past that it is an estimate.
 func (i Inspector) Spending(ctx context.Context, player string) ([]Expense, error) {
 	n, rate := i.node, i.node.Status().TickRate
-	ask := func(p *Player, reply func([]*shard.Question, error)) error {
-		q := &shard.Question{Scale: &shard.Scale{Ticks: rate}}
-		err := n.ask(p, q)
-		if err == nil {
-			n.follow(func() { reply([]*shard.Question{q}, nil) }, q)
-		}
-		return err
-	}
-	askAll := func(reply func([]*shard.Question, error)) error {
-		var all []*shard.Question
-		for _, w := range n.workers {
-			q := &shard.Question{Link: shard.Everyone, Scale: &shard.Scale{Ticks: rate}}
-			if w.links == 0 {
-				continue
-			}
-			if err := n.tryOrder(w, shard.Order{Kind: shard.Ask, Question: q}); err != nil {
-				return err
-			}
-			all = append(all, q)
-		}
-		n.follow(func() { reply(all, nil) }, all...)
-		return nil
-	}
 	answers, err := inTurn(ctx, n.inquiries.weighing, func() ([]*shard.Question, error) {
-		if player == "" {
-			return once(ctx, i, askAll)
-		}
-		return about(ctx, i, player, ask)
+		return await(ctx, i, func(reply func([]*shard.Question, error)) (done bool, err error) {
+			if !answered(n.inquiries.scales) {
+				return false, nil
+			}
+			scales, err := n.weigh(player, rate)
+			if n.inquiries.scales = scales; err == nil {
+				n.follow(func() { reply(scales, nil) }, scales...)
+			}
+			return true, err
+		})
 	})
 	return expensesOf(answers, rate), err
+}
+
+// weigh asks a player's shard, or with no name all shards. It returns the questions that were put, even with an error.
+func (n *Node) weigh(player string, ticks int) (put []*shard.Question, err error) {
+	question := func() *shard.Question {
+		return &shard.Question{Link: shard.Everyone, Scale: &shard.Scale{Ticks: ticks}}
+	}
+	if player != "" {
+		p, ok := n.byName.Load(player)
+		if !ok {
+			return nil, notConnected(player)
+		}
+		q := question()
+		if err := n.ask(p, q); err != nil {
+			return nil, err
+		}
+		return append(put, q), nil
+	}
+	for _, w := range n.workers {
+		if w.links == 0 {
+			continue
+		}
+		q := question()
+		if err := n.tryOrder(w, shard.Order{Kind: shard.Ask, Question: q}); err != nil {
+			return put, err
+		}
+		put = append(put, q)
+	}
+	return put, nil
 }
 
 func expensesOf(answers []*shard.Question, tickRate int) (all []Expense) {

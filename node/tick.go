@@ -130,6 +130,7 @@ func (n *Node) handle(w *worker, e *shard.Event) {
 	case e.Kind == shard.Disconnected:
 		if w.links--; w.links == 0 {
 			n.timeline.forgive()
+			signal(w.wake) // no tick will wake it now, and it may have been sent orders since it emptied
 		}
 		n.depart(l, e.Reason)
 	case l.closed:
