@@ -5,10 +5,13 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -112,9 +115,31 @@ func verify(now time.Time, token string, keys map[string]ed25519.PublicKey, matc
 	}
 	maps.DeleteFunc(all, func(name string, _ any) bool { return slices.Contains(registeredClaims, name) })
 	if len(all) > 0 {
-		c.Game = all
+		c.Game = exact(map[string]any(all)).(map[string]any)
 	}
 	return c, nil
+}
+
+// exact makes each number in a claim a float64, or its digits if that would change a whole number, as it
+// would a 64-bit account id.
+func exact(claim any) any {
+	switch v := claim.(type) {
+	case json.Number:
+		f, err := v.Float64()
+		if err != nil || math.Abs(f) >= 1<<53 && !strings.ContainsAny(string(v), ".eE") {
+			return string(v)
+		}
+		return f
+	case []any:
+		for i := range v {
+			v[i] = exact(v[i])
+		}
+	case map[string]any:
+		for name := range v {
+			v[name] = exact(v[name])
+		}
+	}
+	return claim
 }
 
 // authenticate checks a token's form and signature, but none of its claims.
@@ -124,7 +149,7 @@ func authenticate(token string, keys map[string]ed25519.PublicKey) (jwt.MapClaim
 	}
 	all := jwt.MapClaims{}
 	var keyErr error
-	parser := jwt.NewParser(jwt.WithValidMethods([]string{"EdDSA"}), jwt.WithoutClaimsValidation())
+	parser := jwt.NewParser(jwt.WithValidMethods([]string{"EdDSA"}), jwt.WithoutClaimsValidation(), jwt.WithJSONNumber())
 	parsed, err := parser.ParseWithClaims(token, all, func(t *jwt.Token) (key any, _ error) {
 		key, keyErr = chooseKey(t.Header, keys)
 		return key, keyErr

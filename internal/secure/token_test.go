@@ -76,6 +76,19 @@ func TestVerify(t *testing.T) {
 	})
 }
 
+func TestLargeWholeNumbersKeepTheirDigits(t *testing.T) {
+	k := must(GenerateKeys())
+	token := must(jwt.NewWithClaims(jwt.SigningMethodEdDSA, jwt.MapClaims{
+		"sub": "ada", "jti": "t1", "exp": epoch.Unix() + 60,
+		"account": uint64(76561198000000001), "party": []any{map[string]any{"id": int64(-1<<53 - 1)}}, "level": 7, "far": 1e30,
+	}).SignedString(k.Signer))
+	claims, err := verify(epoch, token, map[string]ed25519.PublicKey{"": k.Signer.Public().(ed25519.PublicKey)}, "")
+	require.NoError(t, err)
+	require.Equal(t, map[string]any{
+		"account": "76561198000000001", "party": []any{map[string]any{"id": "-9007199254740993"}}, "level": 7.0, "far": 1e30,
+	}, claims.Game)
+}
+
 func TestSignChecksItsClaims(t *testing.T) {
 	signer := must(GenerateKeys()).Signer
 	game := func(name string, value any) Claims {

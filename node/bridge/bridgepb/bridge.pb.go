@@ -2053,7 +2053,7 @@ func (*Event_Draining) isEvent_What() {}
 type Identity struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	ClaimsJson    string                 `protobuf:"bytes,2,opt,name=claims_json,json=claimsJson,proto3" json:"claims_json,omitempty"` // the game's own claims, as an object. Numbers are doubles: put a 64-bit id in a string
+	ClaimsJson    string                 `protobuf:"bytes,2,opt,name=claims_json,json=claimsJson,proto3" json:"claims_json,omitempty"` // the game's own claims, as an object. A whole number from 2^53 up is a string
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
