@@ -127,7 +127,7 @@ func TestAnInspectorIsToldThatTheNodeHasClosed(t *testing.T) {
 		_, err := g.Inspector().Map(ctx, node.Area{})
 		waiting <- err
 	}()
-	g.ok(g.Node.Close())
+	g.ok(g.Close())
 	_, err := g.Inspector().Explain(ctx, "ada", 1)
 	require.ErrorIs(t, err, node.ErrClosed)
 	require.ErrorIs(t, <-waiting, node.ErrClosed)

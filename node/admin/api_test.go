@@ -22,10 +22,10 @@ func TestThePortGivesTheAnswerOfTheGoCall(t *testing.T) {
 	const name = "a&b=c #ü"
 	m := newMatch(t, admin.Config{Token: token})
 	far := m.spawn(300, 400)
-	m.join(name, nodetest.Link{})
+	player := m.join(name, nodetest.Link{})
 	m.play()
 
-	want, err := m.Inspector().Explain(t.Context(), name, far.ID())
+	want, err := m.Inspector().Explain(t.Context(), player.Name, far.ID())
 	require.NoError(t, err)
 	assert.Contains(t, want.String(), "It is 500 from a view that reaches 100")
 	port := admin.Client{URL: m.URL(), Token: token}
