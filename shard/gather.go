@@ -79,7 +79,7 @@ func (s *Shard) decide() {
 	s.batch, s.finds.Objects = s.finds.Objects, s.batch[:0]
 	next := -findsAhead
 	for _, finder := range s.finders {
-		for s.flipped = false; next < finder.end && len(s.batch) > 0; next++ {
+		for ; next < finder.end && len(s.batch) > 0; next++ {
 			if s.prefetchFinds(next); next >= 0 {
 				finder.conn.consider(s.batch[next])
 			}

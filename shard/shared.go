@@ -43,6 +43,9 @@ func (c *conn) encodeShared(e *wire.Encoder, s *slot) {
 		if c.encodeObject(&sh.encoder, s); !sh.private && !sh.encoder.Over() {
 			r.bits = uint16(sh.encoder.Len())
 			sh.bytes = append(sh.bytes, sh.encoder.Bytes()...)
+		} else if !sh.encoder.Over() { // it is right for this connection, if for no other
+			e.AppendFrom(&sh.encoder.Writer)
+			return
 		}
 	}
 	if r.bits == 0 {
