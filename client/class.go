@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/schema"
 )
@@ -54,7 +55,7 @@ func (d Departure) String() string {
 
 // Fields is the fields that a change touched. It is valid during the hook.
 type Fields struct {
-	layout *schema.Layout
+	layout *rep.Layout
 	set    bitarray.Set
 }
 
@@ -89,7 +90,7 @@ type Class[T any] struct {
 // typedClass is the part of a class that does not depend on the type of its instances.
 type typedClass struct {
 	name        string
-	binding     *schema.Binding
+	binding     *rep.Binding
 	interpolate bool
 	list        []*object
 
@@ -104,7 +105,7 @@ type typedClass struct {
 // Mirror keeps an instance of the tagged struct T for each object of that class in the player's scope.
 // If a field of T cannot hold what the node sends, the client closes with an error that names it.
 func Mirror[T any](c *Client, hooks Hooks[T]) (*Class[T], error) {
-	b, err := schema.Describe(reflect.TypeFor[T]())
+	b, err := rep.Describe(reflect.TypeFor[T]())
 	if err != nil {
 		return nil, fmt.Errorf("class %w", err)
 	}
@@ -137,7 +138,7 @@ func (c *Client) addClass(class *typedClass) error {
 }
 
 func (c *Client) bindClass(class *typedClass) error {
-	number := slices.IndexFunc(c.catalog.Classes, func(l *schema.Layout) bool { return l.Name == class.name })
+	number := slices.IndexFunc(c.catalog.Classes, func(l *rep.Layout) bool { return l.Name == class.name })
 	if number <= wire.GoneClass {
 		return nil
 	}

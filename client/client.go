@@ -15,9 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/secure"
 	"github.com/repnode/repnode/internal/wire"
-	"github.com/repnode/repnode/schema"
 )
 
 // Reason is why a connection ended: a Cause, and a Text that may be empty. It is the error that a
@@ -53,8 +53,8 @@ type Client struct {
 	busy    bool // hooks may be running
 
 	welcome wire.Welcome
-	catalog *schema.Catalog // nil until the welcome
-	space   *schema.Space   // a pointer, so that it is a schema.Resolver without an allocation
+	catalog *rep.Catalog // nil until the welcome
+	space   *rep.Space   // a pointer, so that it is a rep.Resolver without an allocation
 	mirror  mirror
 
 	classes    map[string]*typedClass
@@ -87,7 +87,7 @@ type Stats struct {
 
 func newClient(join secure.Join, send func([]byte)) (*Client, error) {
 	c := &Client{
-		space: new(schema.NewSpace()), classes: map[string]*typedClass{}, handlers: map[string]*handler{},
+		space: new(rep.NewSpace()), classes: map[string]*typedClass{}, handlers: map[string]*handler{},
 		sendTypes: map[reflect.Type]sendType{}, levels: map[string]bool{},
 	}
 	c.mirror.init(c)

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/schema"
 )
@@ -17,7 +18,7 @@ import (
 // and handlers would hear is kept as events. A game in Go has no use for it.
 type Foreign struct {
 	*Client
-	heap    schema.Heap
+	heap    rep.Heap
 	events  []Event
 	retired []flatValue // that only events still point to
 	mirrors []*ForeignClass
@@ -42,7 +43,7 @@ type EventKind uint32
 // The kinds of event.
 const (
 	SpawnEvent      EventKind = iota + 1 // 1 if the player owns the object
-	ChangeEvent                          // as from schema.Binding.Members; Was is the value from before, without texts and collections
+	ChangeEvent                          // as from rep.Binding.Members; Was is the value from before, without texts and collections
 	DespawnEvent                         // the Departure
 	ResolveEvent                         // the id of the object that arrived
 	MessageEvent                         // nothing
@@ -54,11 +55,11 @@ const (
 // flatValue is a value in the heap. It owns its texts and collections if it has a binding.
 type flatValue struct {
 	at      unsafe.Pointer
-	binding *schema.Binding
+	binding *rep.Binding
 }
 
 // NewForeign takes over a client's OnGone and OnResume. The client must have joined.
-func NewForeign(c *Client, heap schema.Heap) *Foreign {
+func NewForeign(c *Client, heap rep.Heap) *Foreign {
 	f := &Foreign{Client: c, heap: heap, awaited: map[uint64]func(){}}
 	c.OnGone(func(id uint64) { f.events = append(f.events, Event{Kind: GoneEvent, Detail: id}) })
 	c.OnResume(func() { f.events = append(f.events, Event{Kind: ResumeEvent}) })
@@ -112,14 +113,14 @@ func (f *Foreign) Wait(longest time.Duration) {
 }
 
 // Catalog returns the node's schema, to read.
-func (f *Foreign) Catalog() *schema.Catalog { return f.catalog }
+func (f *Foreign) Catalog() *rep.Catalog { return f.catalog }
 
 // Objects returns the ids of the objects that the client has, of all the node's classes, in rising order.
 func (f *Foreign) Objects() []uint64 {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.mirror.byID)), func(id uint64) bool { return f.mirror.byID[id].class == wire.GoneClass })
 }
 
-// Values returns an object's fields as schema.Layout.Values does, or nil if the client does not have it.
+// Values returns an object's fields as rep.Layout.Values does, or nil if the client does not have it.
 func (f *Foreign) Values(id uint64) map[string]any {
 	if o := f.mirror.find(f.Resolve(id)); o != nil {
 		return o.layout.Values(o.row)
@@ -154,8 +155,8 @@ func (f *Foreign) SpawnFailed(id uint64, why string) error {
 }
 
 // Handle is as the package's: each such message becomes an event.
-func (f *Foreign) Handle(s *schema.Struct, tag uint64) error {
-	b, err := schema.DescribeFlat(s, f.heap)
+func (f *Foreign) Handle(s *rep.Struct, tag uint64) error {
+	b, err := rep.DescribeFlat(s, f.heap)
 	if err != nil {
 		return fmt.Errorf("message %w", err)
 	}
@@ -172,8 +173,8 @@ func (f *Foreign) Handle(s *schema.Struct, tag uint64) error {
 	return f.addHandler(h)
 }
 
-func (f *Foreign) describeToNode(s *schema.Struct) (*schema.Binding, *wire.MessageType, error) {
-	b, err := schema.DescribeFlat(s, f.heap)
+func (f *Foreign) describeToNode(s *rep.Struct) (*rep.Binding, *wire.MessageType, error) {
+	b, err := rep.DescribeFlat(s, f.heap)
 	if err != nil {
 		return nil, nil, fmt.Errorf("message %w", err)
 	}
@@ -182,7 +183,7 @@ func (f *Foreign) describeToNode(s *schema.Struct) (*schema.Binding, *wire.Messa
 }
 
 // Sender returns what SendOn is for one type of message. It only reads the message, and keeps none of it.
-func (f *Foreign) Sender(s *schema.Struct) (send func(on uint64, message unsafe.Pointer) error, err error) {
+func (f *Foreign) Sender(s *rep.Struct) (send func(on uint64, message unsafe.Pointer) error, err error) {
 	b, t, err := f.describeToNode(s)
 	if err != nil {
 		return nil, err
@@ -196,7 +197,7 @@ func (f *Foreign) Sender(s *schema.Struct) (send func(on uint64, message unsafe.
 }
 
 // SendInputs is as the package's. Each input is a copy of the bytes that it returns, for the game to write.
-func (f *Foreign) SendInputs(s *schema.Struct) (input []byte, err error) {
+func (f *Foreign) SendInputs(s *rep.Struct) (input []byte, err error) {
 	_, t, err := f.describeToNode(s)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/repnode/repnode/client"
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/node"
 	"github.com/repnode/repnode/node/nodetest"
 	"github.com/repnode/repnode/schema"
@@ -44,11 +45,11 @@ type (
 
 func (s flatSpan[T]) all() []T { return unsafe.Slice(s.first, s.count) }
 
-var roverStruct = schema.Struct{Name: "Rover", Size: 40, Members: []schema.Member{
-	{Name: "Pos", Type: schema.FlatVec2, Size: 8},
-	{Name: "Name", Type: schema.FlatText, Offset: 8, Size: 16},
-	{Name: "Cargo", Type: schema.FlatMap, Offset: 24, Size: 16, Element: &schema.Struct{Size: 24, Members: []schema.Member{
-		{Name: "Key", Type: schema.FlatInt32, Size: 4}, {Name: "Value", Type: schema.FlatText, Offset: 8, Size: 16},
+var roverStruct = rep.Struct{Name: "Rover", Size: 40, Members: []rep.Member{
+	{Name: "Pos", Type: rep.FlatVec2, Size: 8},
+	{Name: "Name", Type: rep.FlatText, Offset: 8, Size: 16},
+	{Name: "Cargo", Type: rep.FlatMap, Offset: 24, Size: 16, Element: &rep.Struct{Size: 24, Members: []rep.Member{
+		{Name: "Key", Type: rep.FlatInt32, Size: 4}, {Name: "Value", Type: rep.FlatText, Offset: 8, Size: 16},
 	}}},
 }}
 
@@ -168,7 +169,7 @@ func TestForeignPredictionNeedsNoCorrectionOnASlowLink(t *testing.T) {
 	f, _ := joinForeign(t, match, nodetest.Link{RoundTrip: 200 * time.Millisecond, Loss: 0.02})
 	class, err := f.Mirror(&roverStruct, client.ForeignHooks{})
 	require.NoError(t, err)
-	input, err := f.SendInputs(&schema.Struct{Name: "Push", Size: 1, Members: []schema.Member{{Name: "X", Type: schema.FlatInt8, Size: 1}}})
+	input, err := f.SendInputs(&rep.Struct{Name: "Push", Size: 1, Members: []rep.Member{{Name: "X", Type: rep.FlatInt8, Size: 1}}})
 	require.NoError(t, err)
 	require.NoError(t, class.Predict(func(value, input unsafe.Pointer) {
 		require.NotContains(t, roverAt(value).Name, "\x00", "the name was freed")

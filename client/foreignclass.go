@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/schema"
 )
@@ -35,8 +36,8 @@ const (
 )
 
 // Mirror is as the package's.
-func (f *Foreign) Mirror(s *schema.Struct, hooks ForeignHooks) (*ForeignClass, error) {
-	b, err := schema.DescribeFlat(s, f.heap)
+func (f *Foreign) Mirror(s *rep.Struct, hooks ForeignHooks) (*ForeignClass, error) {
+	b, err := rep.DescribeFlat(s, f.heap)
 	if err != nil {
 		return nil, fmt.Errorf("class %w", err)
 	}

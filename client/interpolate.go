@@ -3,6 +3,7 @@ package client
 import (
 	"unsafe"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/schema"
 )
 
@@ -68,7 +69,7 @@ func (c *Class[T]) At(h schema.Handle) (value T, ok bool) {
 }
 
 // draw takes a copy of an object's instance back to the render time.
-func (c *Client) draw(b *schema.Binding, o *object, value unsafe.Pointer) {
+func (c *Client) draw(b *rep.Binding, o *object, value unsafe.Pointer) {
 	s, render := o.samples, c.clock.render
 	if s == nil || render == 0 || float64(o.root.tick) <= render { // it has rested since, as most do
 		return

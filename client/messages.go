@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/pool"
 	"github.com/repnode/repnode/schema"
@@ -21,7 +22,7 @@ const (
 
 // handler decodes one type of message and gives it to the game.
 type handler struct {
-	binding *schema.Binding
+	binding *rep.Binding
 	typ     *wire.MessageType
 	run     func(d *wire.Decoder, on schema.Handle) (ok bool)
 }
@@ -29,7 +30,7 @@ type handler struct {
 // Handle sets what is done with each message of the tagged struct T. On is the object that it
 // addresses, which the client then has, or zero. Messages with no handler are skipped.
 func Handle[T any](c *Client, handle func(on schema.Handle, message T)) error {
-	b, err := schema.DescribeMessage(reflect.TypeFor[T]())
+	b, err := rep.DescribeMessage(reflect.TypeFor[T]())
 	switch {
 	case err != nil:
 		return fmt.Errorf("message %w", err)
@@ -70,11 +71,11 @@ func (c *Client) bindHandler(h *handler) (err error) {
 	return err
 }
 
-func (c *Client) messageNumber(b *schema.Binding, toNode bool) int {
-	return slices.IndexFunc(c.catalog.Messages, func(m schema.Message) bool { return m.Name == b.Layout.Name && m.ToNode == toNode })
+func (c *Client) messageNumber(b *rep.Binding, toNode bool) int {
+	return slices.IndexFunc(c.catalog.Messages, func(m rep.Message) bool { return m.Name == b.Layout.Name && m.ToNode == toNode })
 }
 
-func (c *Client) bindMessage(number int, local *schema.Binding) (*wire.MessageType, error) {
+func (c *Client) bindMessage(number int, local *rep.Binding) (*wire.MessageType, error) {
 	b, err := local.Rebind(c.catalog.Messages[number].Layout)
 	if err != nil {
 		return nil, c.incompatible("message %s: %v", local.Layout.Name, err)
@@ -133,7 +134,7 @@ func (c *Client) send(t *wire.MessageType, on schema.Handle, message unsafe.Poin
 	switch {
 	case err != nil:
 		return err
-	case t.Delivery != schema.Unreliable:
+	case t.Delivery != rep.Unreliable:
 		return c.queue(int(t.Delivery), data)
 	case len(c.unreliable) == maxUnreliable:
 		return fmt.Errorf("%w: %d unreliable messages are waiting for Update or Flush", ErrLimit, maxUnreliable)
@@ -149,7 +150,7 @@ func (c *Client) sendType(goType reflect.Type) (sendType, error) {
 	if known || c.reason != nil {
 		return t, c.Err()
 	}
-	b, err := schema.DescribeMessage(goType)
+	b, err := rep.DescribeMessage(goType)
 	if err != nil {
 		return t, fmt.Errorf("message %w", err)
 	}
@@ -160,7 +161,7 @@ func (c *Client) sendType(goType reflect.Type) (sendType, error) {
 	return t, err
 }
 
-func (c *Client) bindToNode(b *schema.Binding) (*wire.MessageType, error) {
+func (c *Client) bindToNode(b *rep.Binding) (*wire.MessageType, error) {
 	if c.catalog == nil {
 		return nil, fmt.Errorf("message %s: the client has not joined yet", b.Layout.Name)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/pool"
 	"github.com/repnode/repnode/schema"
@@ -26,7 +27,7 @@ type mirror struct {
 	onGone    func(uint64)
 
 	packet, message wire.Decoder // a packet can hold a message
-	blank           map[*schema.Layout]schema.Rows
+	blank           map[*rep.Layout]rep.Rows
 	previous        []*object       // scratch: a root's children before a record
 	prediction      wire.Prediction // scratch
 	spare           [][]*object     // by class: removed, and to be used again
@@ -46,7 +47,7 @@ type slot struct {
 func (m *mirror) init(c *Client) {
 	*m = mirror{
 		client: c, byID: map[uint64]*object{}, statics: map[uint64]static{},
-		referrers: map[uint64][]*object{}, awaited: map[uint64][]*func(){}, blank: map[*schema.Layout]schema.Rows{},
+		referrers: map[uint64][]*object{}, awaited: map[uint64][]*func(){}, blank: map[*rep.Layout]rep.Rows{},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/repnode/repnode/client"
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/node/nodetest"
 	"github.com/repnode/repnode/schema"
@@ -47,7 +48,7 @@ func FuzzSections(f *testing.F) {
 	for i := range 64 {
 		var w wire.Writer
 		if i%2 == 0 {
-			wire.MotionHead{Word: uint32(i / 2 % 2), Age: i / 4 % 8, Slots: 1 + random.Uint64N(31)}.Write(&w, new(schema.Layout), 0)
+			wire.MotionHead{Word: uint32(i / 2 % 2), Age: i / 4 % 8, Slots: 1 + random.Uint64N(31)}.Write(&w, new(rep.Layout), 0)
 		} else {
 			w.Section(wire.Record)
 			(&wire.Head{Slot: uint32(random.IntN(2)*64 + random.IntN(5))}).Write(&w)
@@ -78,7 +79,7 @@ func TestAnObjectInheritsNothingFromOneThatWent(t *testing.T) {
 
 func TestMirroringMotionAllocatesNothing(t *testing.T) {
 	for range 256 { // Go boxes the numbers of the first so many spaces for free
-		schema.NewSpace()
+		rep.NewSpace()
 	}
 	changes := 0
 	match, _, _ := fleet(t, client.Hooks[Ship]{Change: func(schema.Handle, *Ship, *Ship, client.Fields) { changes++ }})

@@ -5,9 +5,9 @@ import (
 	"unsafe"
 
 	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/pool"
-	"github.com/repnode/repnode/schema"
 )
 
 // object is a root or a subobject. It takes three cache lines.
@@ -27,9 +27,9 @@ type object struct {
 	listed  bool // scratch: in the record being read
 	waiting bool // in the list of deferred roots
 	pinned  bool // a prediction may point to it even after it is removed
-	row     schema.Rows
+	row     rep.Rows
 
-	layout  *schema.Layout
+	layout  *rep.Layout
 	static  uint64
 	root    *object  // itself, for a root
 	place   int      // in its class's list

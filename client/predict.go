@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/schema"
 )
@@ -29,9 +30,9 @@ type predictor struct {
 
 	client       *Client
 	class        *typedClass
-	fixed, lossy *schema.Binding
-	poller       schema.Poller
-	row          schema.Rows    // scratch
+	fixed, lossy *rep.Binding
+	poller       rep.Poller
+	row          rep.Rows       // scratch
 	was          unsafe.Pointer // scratch
 	objects      []*predicted
 	corrections  int
@@ -79,7 +80,7 @@ func (c *Client) addPredictor(p *predictor, class *typedClass) error {
 		return fmt.Errorf("class %s is not one that the node has registered as Predicted", class.name)
 	}
 	p.client, p.class, p.fixed, p.lossy, p.row, p.was = c, class, b.Fixed(), b.Lossy(), b.Layout.NewRows(1), p.newValue()
-	p.poller.Space, p.poller.Report = *c.space, func(*schema.Field, schema.Problem) {} // the node reports them
+	p.poller.Space, p.poller.Report = *c.space, func(*rep.Field, rep.Problem) {} // the node reports them
 	c.inputs.predictors = append(c.inputs.predictors, p)
 	return nil
 }

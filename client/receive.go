@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
-	"github.com/repnode/repnode/schema"
 )
 
 // receive takes in one datagram, and decrypts it in place.
@@ -154,7 +154,7 @@ func (c *Client) greet(data []byte) {
 	case welcome.TickRate < 1 || welcome.TickRate > maxTickRate:
 		err = fmt.Errorf("%d is not a tick rate", welcome.TickRate)
 	case !resumed:
-		c.catalog, err = schema.ParseCatalog(welcome.Catalog)
+		c.catalog, err = rep.ParseCatalog(welcome.Catalog)
 	}
 	if err != nil {
 		_ = c.incompatible("the node's welcome: %v", err)

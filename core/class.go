@@ -12,6 +12,7 @@ import (
 
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/schema"
 )
 
@@ -51,8 +52,8 @@ type class struct {
 	world      *World
 	settings   Settings
 	shared     *frame.Class
-	binding    *schema.Binding
-	lossy      *schema.Binding
+	binding    *rep.Binding
+	lossy      *rep.Binding
 	beforePoll func(Handle, unsafe.Pointer)
 
 	blocks        bitarray.Set
@@ -63,7 +64,7 @@ type class struct {
 
 // Register makes a tagged struct a class of the world. It must be called before the first tick.
 func Register[T any](w *World, s Settings) (*Class[T], error) {
-	b, err := schema.Describe(reflect.TypeFor[T]())
+	b, err := rep.Describe(reflect.TypeFor[T]())
 	if err != nil {
 		return nil, fmt.Errorf("class %w", err)
 	}
@@ -74,7 +75,7 @@ func Register[T any](w *World, s Settings) (*Class[T], error) {
 	return &Class[T]{class: c}, nil
 }
 
-func (w *World) register(b *schema.Binding, s Settings) (*class, error) {
+func (w *World) register(b *rep.Binding, s Settings) (*class, error) {
 	b.Layout.Name, b.Layout.Predicted = cmp.Or(s.Name, b.Layout.Name), s.Predicted
 	c, err := w.addClass(b, s)
 	if err != nil {
@@ -83,7 +84,7 @@ func (w *World) register(b *schema.Binding, s Settings) (*class, error) {
 	return c, nil
 }
 
-func (w *World) addClass(b *schema.Binding, s Settings) (*class, error) {
+func (w *World) addClass(b *rep.Binding, s Settings) (*class, error) {
 	l := b.Layout
 	s.Cull = cmp.Or(s.Cull, DefaultCull)
 	if s.Route == 0 {
@@ -104,7 +105,7 @@ func (w *World) addClass(b *schema.Binding, s Settings) (*class, error) {
 	return c, nil
 }
 
-func (w *World) checkClass(l *schema.Layout, s Settings) error {
+func (w *World) checkClass(l *rep.Layout, s Settings) error {
 	switch {
 	case w.frozen:
 		return errors.New("classes must be registered before the first tick")

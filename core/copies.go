@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/schema"
 )
@@ -14,10 +15,10 @@ import (
 // types, and nothing else spawns in it.
 
 // AddLayouts gives an empty world the classes of another, and a new limit on its objects.
-func (h *Host) AddLayouts(layouts []*schema.Layout, maxObjects int) error {
+func (h *host) AddLayouts(layouts []*rep.Layout, maxObjects int) error {
 	h.replays, h.config.MaxObjects = true, maxObjects
 	for _, l := range layouts[wire.GoneClass+1:] {
-		if _, err := h.addClass(&schema.Binding{Layout: l}, Settings{Route: Always, Push: true}); err != nil {
+		if _, err := h.addClass(&rep.Binding{Layout: l}, Settings{Route: Always, Push: true}); err != nil {
 			return fmt.Errorf("class %q: %w", l.Name, err)
 		}
 	}
@@ -26,7 +27,7 @@ func (h *Host) AddLayouts(layouts []*schema.Layout, maxObjects int) error {
 
 // SpawnCopy adds an object with zero fields, under an id that no other has. It is a subobject if root
 // is not zero, and otherwise has the route Always.
-func (h *Host) SpawnCopy(id uint64, class int, static uint64, root Handle) (handle Handle, err error) {
+func (h *host) SpawnCopy(id uint64, class int, static uint64, root Handle) (handle Handle, err error) {
 	c := h.classes[class]
 	if h.lastID = id - 1; root.IsZero() {
 		if err = h.checkRoom(0); err == nil {
@@ -51,7 +52,7 @@ func (h *Host) SpawnCopy(id uint64, class int, static uint64, root Handle) (hand
 }
 
 // sortChildren puts a subobject that was hidden for a while back in its place.
-func (h *Host) sortChildren(root Handle) {
+func (h *host) sortChildren(root Handle) {
 	index, _ := h.lookUp(root)
 	slices.SortFunc(h.draft.EditLinks(index).Children, func(a, b uint32) int {
 		return cmp.Compare(h.draft.Object(a).ID, h.draft.Object(b).ID)
@@ -59,7 +60,7 @@ func (h *Host) sortChildren(root Handle) {
 }
 
 // SetCopy sets the fields of a copy. It adds shift to each id in them.
-func (h *Host) SetCopy(handle Handle, from schema.Rows, shift uint64) {
+func (h *host) SetCopy(handle Handle, from rep.Rows, shift uint64) {
 	index, ok := h.lookUp(handle)
 	if !ok || h.draft.Class(index).Number == wire.GoneClass {
 		return
@@ -76,7 +77,7 @@ func (h *Host) SetCopy(handle Handle, from schema.Rows, shift uint64) {
 }
 
 // EndCopy ends a copy as its original ended.
-func (h *Host) EndCopy(handle Handle, fate frame.Fate) {
+func (h *host) EndCopy(handle Handle, fate frame.Fate) {
 	if index, ok := h.lookUp(handle); ok {
 		h.end(index, fate)
 	}

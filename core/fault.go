@@ -3,7 +3,7 @@ package core
 import (
 	"fmt"
 
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // Fault is a value that could not be replicated as the game left it. The tick goes on: a value
@@ -34,7 +34,7 @@ type faults struct {
 	quiet   map[Fault]uint64 // until this tick
 }
 
-func (w *World) reportField(f *schema.Field, problem schema.Problem) {
+func (w *World) reportField(f *rep.Field, problem rep.Problem) {
 	w.report(f.Name, string(problem))
 }
 

@@ -165,14 +165,14 @@ func (g *Group) Delete() error {
 }
 
 // ReportLevel takes a client's word that it has loaded or unloaded a level.
-func (h *Host) ReportLevel(p *Player, name string, loaded bool) {
+func (h *host) ReportLevel(p *Player, name string, loaded bool) {
 	if g := h.named[name]; g != nil && g.level {
 		_ = g.set(p, loaded && (g.agree == nil || g.agree(p))) // agree may have deleted the level
 	}
 }
 
 // CloseLevels closes every level for a player whose client is new.
-func (h *Host) CloseLevels(p *Player) {
+func (h *host) CloseLevels(p *Player) {
 	for number := range h.draft.Viewers[p.seat].Open.All() {
 		if g := h.groups[number]; g != nil {
 			h.ReportLevel(p, g.name, false)

@@ -3,12 +3,12 @@ package core
 import (
 	"github.com/repnode/repnode/grid"
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/perf"
-	"github.com/repnode/repnode/schema"
 )
 
-// Config is what a node makes its world with. node.Config documents the fields and checks them.
-type Config struct {
+// hostConfig is what a node makes its world with. node.Config documents the fields and checks them.
+type hostConfig struct {
 	FirstTick      uint64
 	TickRate       int
 	MaxObjects     int
@@ -19,15 +19,15 @@ type Config struct {
 	OnFault        func(error)
 }
 
-// Host is the side of a World that its node uses. A game has no need of it.
-type Host struct {
+// host is the side of a World that its node uses.
+type host struct {
 	*World
 	Marker perf.Marker // of the owner's goroutine
 	coder  coder
 }
 
 // NewHost returns an empty world.
-func NewHost(config Config) *Host {
+func NewHost(config HostConfig) *Host {
 	w := &World{
 		config:  config,
 		grid:    grid.New(config.FirstTick, config.YUp),
@@ -36,7 +36,7 @@ func NewHost(config Config) *Host {
 		named:   map[string]*Group{},
 	}
 	w.draft.Tick, w.draft.Forgotten = config.FirstTick, config.FirstTick-1
-	w.draft.Space, w.draft.Hysteresis = schema.NewSpace(), 1+config.Hysteresis
+	w.draft.Space, w.draft.Hysteresis = rep.NewSpace(), 1+config.Hysteresis
 	w.poller.Space, w.poller.Report = w.draft.Space, w.reportField
 	var err error
 	if w.markers, err = Register[gone](w, Settings{Name: "(gone)", Dormant: true}); err != nil {
@@ -46,15 +46,15 @@ func NewHost(config Config) *Host {
 }
 
 // Exchange returns where the world's frames are published.
-func (h *Host) Exchange() *frame.Exchange { return &h.draft.Exchange }
+func (h *host) Exchange() *frame.Exchange { return &h.draft.Exchange }
 
 // Space returns the space of the world's handles.
-func (h *Host) Space() schema.Space { return h.draft.Space }
+func (h *host) Space() rep.Space { return h.draft.Space }
 
 // Freeze ends the registration of classes, and returns their layouts by number.
-func (h *Host) Freeze() []*schema.Layout {
+func (h *host) Freeze() []*rep.Layout {
 	h.frozen = true
-	layouts := make([]*schema.Layout, len(h.classes))
+	layouts := make([]*rep.Layout, len(h.classes))
 	for i, c := range h.classes {
 		layouts[i] = c.binding.Layout
 	}
@@ -62,7 +62,7 @@ func (h *Host) Freeze() []*schema.Layout {
 }
 
 // Born returns the tick at which an object was spawned.
-func (h *Host) Born(handle Handle) (uint64, error) {
+func (h *host) Born(handle Handle) (uint64, error) {
 	index, err := h.find(handle)
 	if err != nil {
 		return 0, err
@@ -71,7 +71,7 @@ func (h *Host) Born(handle Handle) (uint64, error) {
 }
 
 // Faults returns how many times a value was held or clamped, or a raw write was found.
-func (h *Host) Faults() uint64 { return h.faults.count }
+func (h *host) Faults() uint64 { return h.faults.count }
 
 // Classes returns the number of classes, with that of the markers.
-func (h *Host) Classes() int { return len(h.classes) }
+func (h *host) Classes() int { return len(h.classes) }

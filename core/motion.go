@@ -6,9 +6,9 @@ import (
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/pool"
-	"github.com/repnode/repnode/schema"
 )
 
 // history is the recent ticks of a block that has active objects.
@@ -40,7 +40,7 @@ func (h *history) prefetchAge(tick uint64, age int) {
 }
 
 // record adds this tick to the block's history.
-func (c *coder) record(b *block, rows schema.Rows, active, tick uint64) {
+func (c *coder) record(b *block, rows rep.Rows, active, tick uint64) {
 	words := rows.Words
 	l, spare := b.class.binding.Layout, &b.class.motion.spare
 	if n := len(*spare); b.history == nil && n > 0 {
@@ -120,7 +120,7 @@ func (c *coder) encode(w *World, codes *frame.Codes, ages uint8) {
 	codes.Aside = c.aside
 }
 
-func (c *coder) tail(l *schema.Layout, rows schema.Rows, row int, tick, age uint64) asm.Code {
+func (c *coder) tail(l *rep.Layout, rows rep.Rows, row int, tick, age uint64) asm.Code {
 	c.encoder.Start(0)
 	c.encoder.DiscreteTail(l, l.Row(rows, row), tick, age)
 	return c.encoder.AsCode(&c.aside)
@@ -128,7 +128,7 @@ func (c *coder) tail(l *schema.Layout, rows schema.Rows, row int, tick, age uint
 
 // growTails brings the tails up to an older age. Most rows have no change in the ticks that this adds, and
 // most that do have just one.
-func (c *coder) growTails(b *block, rows schema.Rows, changed, tick, age uint64) {
+func (c *coder) growTails(b *block, rows rep.Rows, changed, tick, age uint64) {
 	var grown, again uint64
 	for ; c.tailAge < age; c.tailAge++ {
 		then := b.history.discrete[(tick-c.tailAge)%wire.History] & changed
@@ -141,7 +141,7 @@ func (c *coder) growTails(b *block, rows schema.Rows, changed, tick, age uint64)
 	}
 }
 
-func (c *coder) encodeBlock(codes *[64]asm.Code, b *block, rows schema.Rows, changed, tick uint64, ageIndex int) {
+func (c *coder) encodeBlock(codes *[64]asm.Code, b *block, rows rep.Rows, changed, tick uint64, ageIndex int) {
 	m := b.class.motion.at(b.history, tick, ageIndex)
 	if b.class.binding.Layout.HasDiscrete {
 		m.Lead = 1

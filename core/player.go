@@ -53,7 +53,7 @@ func (w *World) checkPlayer(p *Player) error {
 }
 
 // Join seats a new player.
-func (h *Host) Join(name string) *Player {
+func (h *host) Join(name string) *Player {
 	seat := slices.Index(h.players, nil)
 	if seat < 0 {
 		seat, h.players = len(h.players), append(h.players, nil)
@@ -66,17 +66,17 @@ func (h *Host) Join(name string) *Player {
 }
 
 // Leave frees a player's seat. What it owned is left with no owner.
-func (h *Host) Leave(p *Player) {
+func (h *host) Leave(p *Player) {
 	*h.draft.EditViewer(p.seat) = frame.Viewer{At: h.Tick()}
 	h.players[p.seat] = nil
 	delete(h.byID, p.id)
 }
 
 // Seat returns a small number that no other player has while this one is in the match.
-func (h *Host) Seat(p *Player) uint32 { return p.seat }
+func (h *host) Seat(p *Player) uint32 { return p.seat }
 
 // CheckPlayer returns an error unless the player is in the match.
-func (h *Host) CheckPlayer(p *Player) error { return h.checkPlayer(p) }
+func (h *host) CheckPlayer(p *Player) error { return h.checkPlayer(p) }
 
 // View is a point that a player sees from.
 type View struct {

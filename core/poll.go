@@ -5,7 +5,7 @@ import (
 
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/internal/frame"
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 
 // RunHooks calls the BeforePoll hooks. They are the last of the game's work in a tick, and may
 // change the world.
-func (h *Host) RunHooks() {
+func (h *host) RunHooks() {
 	w := h.World
 	w.hooking = true
 	defer func() { w.hooking = false }()
@@ -82,7 +82,7 @@ func (w *World) pollDue() {
 func (w *World) pollNow(index uint32) { w.poll(int(index/64), 1<<(index%64)) }
 
 // poll quantises some rows of a block, and notes what that changed.
-func (w *World) poll(number int, rows uint64) schema.Changes {
+func (w *World) poll(number int, rows uint64) rep.Changes {
 	b := w.blocks[number]
 	c := b.class
 	w.faults.polling, w.poller.Stamp = c, uint32(w.Tick())
@@ -106,20 +106,20 @@ func (w *World) poll(number int, rows uint64) schema.Changes {
 	return changes
 }
 
-func (w *World) noteChanges(number int, changes schema.Changes) {
+func (w *World) noteChanges(number int, changes rep.Changes) {
 	b := w.blocks[number]
 	w.draft.TouchRows(number, changes.Any())
 	if b.class.settings.Rewind > 0 {
 		w.unsaved.Add(uint32(number))
 	}
 	w.moved.AddWord(number, changes.Moved)
-	b.discrete |= changes.By[schema.Discrete]
+	b.discrete |= changes.By[rep.Discrete]
 
-	public, active := changes.By[schema.Motion]|changes.By[schema.Discrete], w.draft.Active.Word(number)
+	public, active := changes.By[rep.Motion]|changes.By[rep.Discrete], w.draft.Active.Word(number)
 	w.draft.Changed.AddWord(number, public)
 	b.stirred |= public
-	for row := range bitarray.Bits(public&^active | changes.By[schema.Detail]) {
-		w.noteChange(uint32(64*number+row), (public&^active)>>row&1 != 0, changes.By[schema.Detail]>>row&1 != 0)
+	for row := range bitarray.Bits(public&^active | changes.By[rep.Detail]) {
+		w.noteChange(uint32(64*number+row), (public&^active)>>row&1 != 0, changes.By[rep.Detail]>>row&1 != 0)
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/repnode/repnode/grid"
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/perf"
-	"github.com/repnode/repnode/schema"
 )
 
 // maxLagTicks is how far a shard can fall behind before nothing more is kept for it, and so it must
@@ -16,7 +16,7 @@ const maxLagTicks = 2048
 
 // Publish ends the tick: it polls what is due, and leaves a frame of the world for the shards.
 // The tick's inputs were taken at startedAt.
-func (h *Host) Publish(startedAt time.Duration, watch *perf.Stopwatch) {
+func (h *host) Publish(startedAt time.Duration, watch *perf.Stopwatch) {
 	h.Marker.Phase(perf.Publish)
 	defer h.Marker.Leave()
 	h.draft.TickRate, h.draft.StartedAt = h.config.TickRate, startedAt
@@ -115,7 +115,7 @@ func (w *World) updateGrid() {
 	w.moved.AndNot(w.unplaced)
 	for number, rows := range w.moved.Words() {
 		b, shared := w.blocks[number], d.Blocks[number]
-		schema.Points(shared.Class.Layout, &w.points, shared.Rows, rows)
+		rep.Points(shared.Class.Layout, &w.points, shared.Rows, rows)
 		w.grid.Move(&b.places, &w.points, rows)
 	}
 	for index := range w.unplaced.All() {

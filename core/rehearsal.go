@@ -7,13 +7,13 @@ import (
 	"github.com/repnode/repnode/internal/frame"
 )
 
-// Rehearsal is a stand-in for a world, which accepts and refuses the same calls and is never published.
+// rehearsal is a stand-in for a world, which accepts and refuses the same calls and is never published.
 // One who must make several calls or none makes them here first, and so has no rule of the world to
 // repeat and nothing in it to undo. Once calls have passed here that the world will not get, it is spent.
 //
 // It has only what decides whether a call is refused: classes, objects, their roots, static ids and
 // dependents, and groups. Its objects have the caller's names for ids, so its errors speak of those.
-type Rehearsal struct {
+type rehearsal struct {
 	*World
 	// Player stands for any player who is in the match.
 	Player *Player
@@ -28,11 +28,11 @@ const unnamed = 1 << 32
 
 // Rehearse returns a rehearsal of the world as it is between ticks. It costs as much as spawning every
 // object. Name returns the caller's name for one, which must not be zero.
-func (w *World) Rehearse(name func(Handle) uint32) *Rehearsal {
+func Rehearse(w *World, name func(Handle) uint32) *Rehearsal {
 	config := w.config
 	config.OnFault = func(error) {}
-	host := NewHost(config)
-	r := &Rehearsal{World: host.World, Player: host.Join(""), of: w}
+	h := NewHost(config)
+	r := &Rehearsal{World: h.World, Player: h.Join(""), of: w}
 	for _, c := range w.classes[len(r.classes):] {
 		settings := c.settings
 		settings.Predicted, settings.Rewind = false, 0 // it must never write to a value
@@ -53,7 +53,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (r *Rehearsal) copyObjects(name func(Handle) uint32) {
+func (r *rehearsal) copyObjects(name func(Handle) uint32) {
 	from, copies := &r.of.draft, map[uint32]uint32{}
 	prepare := func(index uint32) *class {
 		c := r.classes[from.Class(index).Number]
@@ -87,12 +87,12 @@ func (r *Rehearsal) copyObjects(name func(Handle) uint32) {
 }
 
 // Class returns the rehearsal's counterpart of one of the world's classes.
-func (r *Rehearsal) Class(c Untyped) Untyped { return Untyped{r.classes[c.shared.Number]} }
+func (r *rehearsal) Class(c Untyped) Untyped { return Untyped{r.classes[c.shared.Number]} }
 
 // Spawn is Untyped.Spawn for one of the world's classes, under a name that no live object has. It returns
 // the handle that the world is going to give the object, which until then serves only in a field or
 // a message.
-func (r *Rehearsal) Spawn(name uint32, c Untyped, value unsafe.Pointer, root Handle, static *uint64) (Handle, error) {
+func (r *rehearsal) Spawn(name uint32, c Untyped, value unsafe.Pointer, root Handle, static *uint64) (Handle, error) {
 	last := r.lastID
 	r.lastID = uint64(name) - 1
 	_, err := r.Class(c).Spawn(value, root, static)
@@ -104,7 +104,7 @@ func (r *Rehearsal) Spawn(name uint32, c Untyped, value unsafe.Pointer, root Han
 }
 
 // Ended yields the names of the objects that have ended since it was last called, subobjects too.
-func (r *Rehearsal) Ended() iter.Seq[uint32] {
+func (r *rehearsal) Ended() iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {
 		for queue := &r.World.ended; r.ended < queue.Len(); {
 			id := r.draft.Object(queue.At(r.ended).number).ID
@@ -116,7 +116,7 @@ func (r *Rehearsal) Ended() iter.Seq[uint32] {
 }
 
 // Settle ends a tick whose calls the world has had too.
-func (r *Rehearsal) Settle() {
+func (r *rehearsal) Settle() {
 	r.freeDependents()
 	r.forget(r.Tick())
 	r.draft.Tick++

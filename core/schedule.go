@@ -116,7 +116,7 @@ func (w *World) SetPollRate(h Handle, perSecond float64) error {
 }
 
 // SetTickRate derives every object's period anew.
-func (h *Host) SetTickRate(perSecond int) {
+func (h *host) SetTickRate(perSecond int) {
 	h.config.TickRate, h.schedule.wheels = perSecond, nil
 	for number, b := range h.blocks {
 		for row := range bitarray.Bits(b.used) {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/repnode/repnode/internal/frame"
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // Route says what brings an object into a player's scope. Filters and exclusion groups can keep it
@@ -20,7 +20,7 @@ const (
 	Never    = frame.Never    // nothing does: it is not replicated
 )
 
-func checkRoute(r Route, l *schema.Layout) error {
+func checkRoute(r Route, l *rep.Layout) error {
 	switch {
 	case r < Near || r > Never:
 		return fmt.Errorf("%d is not a route", r)

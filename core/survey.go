@@ -9,9 +9,9 @@ import (
 	"github.com/repnode/repnode/schema"
 )
 
-// Survey is a look at the roots in an area, for the inspector. It is made over as many ticks as the world's size
+// survey is a look at the roots in an area, for the inspector. It is made over as many ticks as the world's size
 // needs, and keeps an even sample of what it has no room for.
-type Survey struct {
+type survey struct {
 	Area grid.Area
 
 	Sightings []Sighting // its capacity is how many it may have
@@ -35,7 +35,7 @@ type Sighting struct {
 const surveyBlocks = 256
 
 // Survey takes a survey one step on, between ticks, and reports whether it is done.
-func (h *Host) Survey(s *Survey) bool {
+func (h *host) Survey(s *Survey) bool {
 	s.OneIn = max(s.OneIn, 1)
 	for end := min(s.next+surveyBlocks, len(h.blocks)); s.next < end; s.next++ {
 		b := h.blocks[s.next]
@@ -61,7 +61,7 @@ func (h *Host) Survey(s *Survey) bool {
 }
 
 // takes counts a root, and reports whether it is in the sample, which is thinned when it is full.
-func (s *Survey) takes(id uint64) bool {
+func (s *survey) takes(id uint64) bool {
 	for s.Total++; len(s.Sightings) == cap(s.Sightings) && s.samples(id); {
 		s.OneIn *= 2
 		s.Sightings = slices.DeleteFunc(s.Sightings, func(seen Sighting) bool { return !s.samples(seen.ID) })
@@ -70,7 +70,7 @@ func (s *Survey) takes(id uint64) bool {
 }
 
 // samples goes by a hash of the id, so that each survey shows the same objects, and no pattern of spawning shows.
-func (s *Survey) samples(id uint64) bool {
+func (s *survey) samples(id uint64) bool {
 	const golden = 0x9e3779b97f4a7c15
 	id *= golden
 	return (id^id>>32)*golden>>32&uint64(s.OneIn-1) == 0
@@ -83,7 +83,7 @@ type Eye struct {
 }
 
 // Eyes returns where a player's views are.
-func (h *Host) Eyes(p *Player) (eyes []Eye) {
+func (h *host) Eyes(p *Player) (eyes []Eye) {
 	for _, v := range h.draft.Viewers[p.seat].Views {
 		if v.Follows {
 			v.At, _ = h.draft.Position(v.Target)
@@ -94,7 +94,7 @@ func (h *Host) Eyes(p *Player) (eyes []Eye) {
 }
 
 // Cull returns the cull distance that a class's objects start with.
-func (h *Host) Cull(class int) float32 { return h.classes[class].settings.Cull }
+func (h *host) Cull(class int) float32 { return h.classes[class].settings.Cull }
 
 // Polling is how an object's changes are found.
 type Polling struct {
@@ -104,7 +104,7 @@ type Polling struct {
 }
 
 // Polling returns how an object's changes are found, or nothing if it is gone.
-func (h *Host) Polling(handle Handle) Polling {
+func (h *host) Polling(handle Handle) Polling {
 	index, ok := h.lookUp(handle)
 	if !ok {
 		return Polling{}

@@ -19,7 +19,7 @@ func BenchmarkSurveyStep(b *testing.B) {
 	}
 	for _, objects := range []int{50_000, 1_000_000} {
 		b.Run(fmt.Sprint("objects=", objects), func(b *testing.B) {
-			h := core.NewHost(core.Config{FirstTick: 1, TickRate: 30, MaxObjects: objects, MaxObjectBytes: 64})
+			h := core.NewHost(core.HostConfig{FirstTick: 1, TickRate: 30, MaxObjects: objects, MaxObjectBytes: 64})
 			rocks, err := core.Register[Rock](h.World, core.Settings{Dormant: true})
 			require.NoError(b, err)
 			for i := range objects {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
-	"github.com/repnode/repnode/schema"
 )
 
 // classMotion keeps the Exp-Golomb order of each lane of a class near the best for how its objects
@@ -31,7 +31,7 @@ const (
 	savingToMove   = 16
 )
 
-func (c *classMotion) init(l *schema.Layout) {
+func (c *classMotion) init(l *rep.Layout) {
 	for age := range wire.Ages {
 		c.saved[age] = make([]saving, len(l.Motion))
 		for lane, m := range l.Motion {

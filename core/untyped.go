@@ -4,22 +4,22 @@ import (
 	"errors"
 	"unsafe"
 
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
-// Untyped is a Class whose Go type was made at run time, as a bridge makes those of a game in another
-// language. Each value must point to that type. A game in Go has no need of it.
-type Untyped struct{ *class }
+// untyped is a Class whose Go type was made at run time, as a bridge makes those of a game in another
+// language. Each value must point to that type.
+type untyped struct{ *class }
 
 // RegisterUntyped is Register for the type of a binding.
-func RegisterUntyped(w *World, b *schema.Binding, s Settings) (Untyped, error) {
+func RegisterUntyped(w *World, b *rep.Binding, s Settings) (Untyped, error) {
 	c, err := w.register(b, s)
 	return Untyped{c}, err
 }
 
 // Spawn is Class.SpawnIn if there is a root, Class.SpawnStatic if there is a static id, and otherwise
 // Class.Spawn.
-func (c Untyped) Spawn(value unsafe.Pointer, root Handle, static *uint64) (Handle, error) {
+func (c untyped) Spawn(value unsafe.Pointer, root Handle, static *uint64) (Handle, error) {
 	switch {
 	case root.IsZero() && static == nil:
 		return c.spawnRoot(value)
@@ -33,19 +33,19 @@ func (c Untyped) Spawn(value unsafe.Pointer, root Handle, static *uint64) (Handl
 }
 
 // Check returns the error that Spawn and Attach would for the value itself.
-func (c Untyped) Check(value unsafe.Pointer) error { return c.checkValue(value) }
+func (c untyped) Check(value unsafe.Pointer) error { return c.checkValue(value) }
 
 // Edit is Class.Edit.
-func (c Untyped) Edit(h Handle) { c.edit(h) }
+func (c untyped) Edit(h Handle) { c.edit(h) }
 
 // Detach is Class.Detach.
-func (c Untyped) Detach(h Handle) error {
+func (c untyped) Detach(h Handle) error {
 	_, err := c.detach(h)
 	return err
 }
 
 // Attach is Class.Attach.
-func (c Untyped) Attach(h Handle, value unsafe.Pointer) error { return c.attach(h, value) }
+func (c untyped) Attach(h Handle, value unsafe.Pointer) error { return c.attach(h, value) }
 
 // Rewind is Class.Rewind for the fields of fixed size.
-func (c Untyped) Rewind(h Handle, to Moment, into unsafe.Pointer) bool { return c.rewind(h, to, into) }
+func (c untyped) Rewind(h Handle, to Moment, into unsafe.Pointer) bool { return c.rewind(h, to, into) }

@@ -14,6 +14,7 @@ import (
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/grid"
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/pool"
 	"github.com/repnode/repnode/schema"
@@ -32,10 +33,10 @@ var (
 
 // World is a set of objects and the players who see them.
 type World struct {
-	config  Config
+	config  hostConfig
 	draft   frame.Draft
 	grid    *grid.Grid
-	poller  schema.Poller
+	poller  rep.Poller
 	faults  faults
 	hooking bool // a BeforePoll hook may be running
 	replays bool // its objects are copies from a recording

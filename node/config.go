@@ -10,7 +10,7 @@ import (
 
 	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/internal/logs"
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // Config is a node's settings. The zero value is a development node: on loopback, with keys of its
@@ -102,9 +102,9 @@ func (c *Config) complete() error {
 		setting("Shards", &c.Shards, min(cmp.Or(len(c.ShardCPUs), runtime.GOMAXPROCS(0)), MostShards), 1, MostShards),
 		setting("MaxObjects", &c.MaxObjects, DefaultObjects, 1, MostObjects),
 		setting("MaxConnections", &c.MaxConnections, DefaultConnections, 1, MostConnections),
-		setting("MaxObjectBytes", &c.MaxObjectBytes, 1<<20, 64, schema.MaxLimitBytes),
-		setting("MaxMessageBytes", &c.MaxMessageBytes, 64<<10, 64, schema.MaxLimitBytes),
-		setting("MaxBacklog", &c.MaxBacklog, 4*min(max(c.MaxObjectBytes, 1<<20), schema.MaxLimitBytes), 1024, 1<<30),
+		setting("MaxObjectBytes", &c.MaxObjectBytes, 1<<20, 64, rep.MaxLimitBytes),
+		setting("MaxMessageBytes", &c.MaxMessageBytes, 64<<10, 64, rep.MaxLimitBytes),
+		setting("MaxBacklog", &c.MaxBacklog, 4*min(max(c.MaxObjectBytes, 1<<20), rep.MaxLimitBytes), 1024, 1<<30),
 		setting("ByteRate", &c.ByteRate, 256<<10, core.MinByteRate, MostByteRate),
 		setting("Timeout", &c.Timeout, 10*time.Second, time.Second, 2*time.Minute),
 		setting("ResumeTime", &c.ResumeTime, 0, 0, 24*time.Hour),

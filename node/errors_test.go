@@ -11,6 +11,7 @@ import (
 
 	"github.com/repnode/repnode/client"
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/node"
 	"github.com/repnode/repnode/schema"
@@ -33,7 +34,7 @@ func TestWrongConfigIsRefusedByName(t *testing.T) {
 		"MaxObjects":      {{MaxObjects: -1}, {MaxObjects: node.MostObjects + 1}},
 		"MaxConnections":  {{MaxConnections: -1}, {MaxConnections: node.MostConnections + 1}},
 		"MaxObjectBytes":  {{MaxObjectBytes: 1}, {MaxObjectBytes: math.MaxInt}},
-		"MaxMessageBytes": {{MaxMessageBytes: -1}, {MaxMessageBytes: schema.MaxLimitBytes + 1}},
+		"MaxMessageBytes": {{MaxMessageBytes: -1}, {MaxMessageBytes: rep.MaxLimitBytes + 1}},
 		"MaxBacklog":      {{MaxBacklog: 1}, {MaxBacklog: math.MaxInt}},
 		"ByteRate":        {{ByteRate: core.MinByteRate - 1}, {ByteRate: node.MostByteRate + 1}},
 		"Timeout":         {{Timeout: 10}, {Timeout: time.Hour}},
@@ -236,18 +237,18 @@ func TestBadValueIsHeldOrClampedAndReported(t *testing.T) {
 	held := func(*Probe) {}
 	for i, c := range []struct {
 		field      string
-		problem    schema.Problem
+		problem    rep.Problem
 		spoil, got func(*Probe)
 	}{
-		{"Pos", schema.NotFinite, func(p *Probe) { p.Pos = schema.Vec3{X: 9, Y: nan} }, held},
-		{"Exact", schema.NotFinite, func(p *Probe) { p.Exact = math.Inf(-1) }, held},
-		{"Yaw", schema.NotFinite, func(p *Probe) { p.Yaw = inf }, held},
-		{"Turn", schema.NotFinite, func(p *Probe) { p.Turn.X = nan }, held},
-		{"Trail", schema.NotFinite, func(p *Probe) { p.Trail[0] = nan }, held},
-		{"Target", schema.ForeignHandle, func(p *Probe) { p.Target = schema.NewSpace().Resolve(1) }, held},
-		{"Pos", schema.OutOfRange, func(p *Probe) { p.Pos.X = -1e30 }, func(p *Probe) { p.Pos.X = -math.MaxInt32 }},
-		{"Fuel", schema.OutOfRange, func(p *Probe) { p.Fuel = 101 }, func(p *Probe) { p.Fuel = 100 }},
-		{"Level", schema.OutOfRange, func(p *Probe) { p.Level = -3 }, func(p *Probe) { p.Level = 1 }},
+		{"Pos", rep.NotFinite, func(p *Probe) { p.Pos = schema.Vec3{X: 9, Y: nan} }, held},
+		{"Exact", rep.NotFinite, func(p *Probe) { p.Exact = math.Inf(-1) }, held},
+		{"Yaw", rep.NotFinite, func(p *Probe) { p.Yaw = inf }, held},
+		{"Turn", rep.NotFinite, func(p *Probe) { p.Turn.X = nan }, held},
+		{"Trail", rep.NotFinite, func(p *Probe) { p.Trail[0] = nan }, held},
+		{"Target", rep.ForeignHandle, func(p *Probe) { p.Target = rep.NewSpace().Resolve(1) }, held},
+		{"Pos", rep.OutOfRange, func(p *Probe) { p.Pos.X = -1e30 }, func(p *Probe) { p.Pos.X = -math.MaxInt32 }},
+		{"Fuel", rep.OutOfRange, func(p *Probe) { p.Fuel = 101 }, func(p *Probe) { p.Fuel = 100 }},
+		{"Level", rep.OutOfRange, func(p *Probe) { p.Level = -3 }, func(p *Probe) { p.Level = 1 }},
 	} {
 		t.Run(fmt.Sprint(i, c.field), func(t *testing.T) {
 			g := newGame(t)

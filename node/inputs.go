@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/perf"
-	"github.com/repnode/repnode/schema"
 )
 
 // Input is what a player does in one tick.
@@ -27,7 +27,7 @@ type Input[T any] struct {
 // From a connection's first input on, handle runs exactly once in each tick, before OnTick, however
 // many or few the client sends. A node has one type of input, of fixed size.
 func HandleInput[T any](n *Node, handle func(from *Player, in Input[T])) error {
-	b, err := schema.DescribeMessage(reflect.TypeFor[T]())
+	b, err := rep.DescribeMessage(reflect.TypeFor[T]())
 	if err != nil {
 		return fmt.Errorf("input %w", err)
 	}

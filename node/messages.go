@@ -8,31 +8,31 @@ import (
 	"unsafe"
 
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/perf"
-	"github.com/repnode/repnode/schema"
 	"github.com/repnode/repnode/shard"
 )
 
 // Delivery is how a type of message travels.
-type Delivery = schema.Delivery
+type Delivery = rep.Delivery
 
 // The deliveries.
 const (
-	Reliable   = schema.Reliable   // exactly once, in order with other Reliable messages
-	Bulk       = schema.Bulk       // the same, on a channel of its own that never holds up Reliable
-	Unreliable = schema.Unreliable // at most once, in any order; it must fit one packet
+	Reliable   = rep.Reliable   // exactly once, in order with other Reliable messages
+	Bulk       = rep.Bulk       // the same, on a channel of its own that never holds up Reliable
+	Unreliable = rep.Unreliable // at most once, in any order; it must fit one packet
 )
 
 // declare adds a type of message to the catalog.
-func (n *Node) declare(b *schema.Binding, m schema.Message) (_ *wire.MessageType, err error) {
+func (n *Node) declare(b *rep.Binding, m rep.Message) (_ *wire.MessageType, err error) {
 	name := b.Layout.Name
 	switch {
 	case n.catalogJSON != nil:
 		err = errors.New("messages must be declared before the first tick")
 	case m.Delivery > Unreliable:
 		err = fmt.Errorf("%d is not a delivery", m.Delivery)
-	case slices.ContainsFunc(n.catalog.Messages, func(other schema.Message) bool { return other.Name == name && other.ToNode == m.ToNode }):
+	case slices.ContainsFunc(n.catalog.Messages, func(other rep.Message) bool { return other.Name == name && other.ToNode == m.ToNode }):
 		err = errors.New("a message of this name is declared already")
 	}
 	if err != nil {
@@ -56,7 +56,7 @@ func Handle[T any](n *Node, delivery Delivery, handle func(from *Player, on core
 	if handle == nil {
 		return fmt.Errorf("message %s: the handler is nil", reflect.TypeFor[T]())
 	}
-	b, err := schema.DescribeMessage(reflect.TypeFor[T]())
+	b, err := rep.DescribeMessage(reflect.TypeFor[T]())
 	if err != nil {
 		return fmt.Errorf("message %w", err)
 	}
@@ -87,11 +87,11 @@ type Message[T any] struct {
 
 // Declare lets the node send the tagged struct T.
 func Declare[T any](n *Node, delivery Delivery) (Message[T], error) {
-	b, err := schema.DescribeMessage(reflect.TypeFor[T]())
+	b, err := rep.DescribeMessage(reflect.TypeFor[T]())
 	if err != nil {
 		return Message[T]{}, fmt.Errorf("message %w", err)
 	}
-	t, err := n.declare(b, schema.Message{Delivery: delivery})
+	t, err := n.declare(b, rep.Message{Delivery: delivery})
 	return Message[T]{node: n, typ: t, value: new(T)}, err
 }
 

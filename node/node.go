@@ -19,10 +19,10 @@ import (
 	"github.com/puzpuzpuz/xsync/v3"
 
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/secure"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/perf"
-	"github.com/repnode/repnode/schema"
 	"github.com/repnode/repnode/shard"
 )
 
@@ -43,7 +43,7 @@ type Node struct {
 	workers []*worker
 	spread  bool // connections over all shards, rather than filling few
 
-	catalog     schema.Catalog
+	catalog     rep.Catalog
 	catalogJSON json.RawMessage // nil until the first tick
 	handlers    []handler       // by message number; nil for those that go to clients
 	decoder     wire.Decoder
@@ -137,7 +137,7 @@ func newNode(config Config, firstTick uint64, clock func() time.Time, now func()
 	n.inquiries.open()
 	n.board.tickRate.Store(int64(config.TickRate))
 	n.catalog.MaxObjectBytes, n.catalog.MaxMessageBytes = config.MaxObjectBytes, config.MaxMessageBytes
-	n.host = core.NewHost(core.Config{
+	n.host = core.NewHost(core.HostConfig{
 		FirstTick: firstTick, TickRate: config.TickRate, MaxObjects: config.MaxObjects, MaxObjectBytes: config.MaxObjectBytes,
 		Hysteresis: config.Hysteresis, YUp: config.YUp, CheckWrites: config.CheckWrites, OnFault: config.OnFault,
 	})

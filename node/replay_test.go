@@ -14,6 +14,7 @@ import (
 
 	"github.com/repnode/repnode/client"
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/replay"
 	"github.com/repnode/repnode/node"
 	"github.com/repnode/repnode/node/nodetest"
@@ -87,7 +88,7 @@ func (o *onlooker) picture() map[uint64]string {
 	all := map[uint64]string{0: fmt.Sprint(o.Len(), " objects and markers")}
 	for h, value := range o.relics.All() {
 		v := *value
-		v.Friend = schema.Space(0).Resolve(matchID(v.Friend))
+		v.Friend = rep.Space(0).Resolve(matchID(v.Friend))
 		info, _ := o.Info(h)
 		text := fmt.Sprintf("%+v static %d owned %t root %d children", v, info.Static, info.Owned, matchID(info.Root))
 		for _, child := range info.Children {

@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/replay"
 	"github.com/repnode/repnode/internal/secure"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/pool"
-	"github.com/repnode/repnode/schema"
 )
 
 // The claims that make a token a spectator's.
@@ -91,7 +91,7 @@ func (n *Node) addGallery(delay time.Duration) (*gallery, error) {
 		return nil, err
 	}
 	inner.router, inner.tally, inner.inner = n.router, n.tally, true
-	catalog, err := schema.ParseCatalog(n.catalogJSON)
+	catalog, err := rep.ParseCatalog(n.catalogJSON)
 	if err != nil {
 		return nil, err
 	}

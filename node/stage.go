@@ -9,9 +9,9 @@ import (
 
 	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/replay"
 	"github.com/repnode/repnode/internal/wire"
-	"github.com/repnode/repnode/schema"
 	"github.com/repnode/repnode/shard"
 )
 
@@ -25,12 +25,12 @@ type stage struct {
 	shift  uint64         // added to each id, so that no id is used twice when the replay goes back
 	err    error
 
-	poller  schema.Poller
+	poller  rep.Poller
 	encoder wire.Encoder
 }
 
 // newStage gives an empty node the classes and messages of a catalog.
-func newStage(n *Node, c *schema.Catalog, forReplay bool) (*stage, error) {
+func newStage(n *Node, c *rep.Catalog, forReplay bool) (*stage, error) {
 	// A copy takes a tick's new objects before it lets go of the old, so the match's limit is too low.
 	if err := n.host.AddLayouts(c.Classes, MostObjects); err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func (s copier) Ended(o *replay.Object, fate frame.Fate) {
 	s.note(s.node.host.SetRoute(s.handle(o.ID), core.Never))
 }
 
-func (s copier) Message(number int, on uint64, from schema.Rows) {
+func (s copier) Message(number int, on uint64, from rep.Rows) {
 	m, h := &s.node.catalog.Messages[number], s.handle(on)
 	row := m.NewRows(1)
 	s.poller.Copy(m.Layout, row, from, s.shift)

@@ -7,16 +7,16 @@ import (
 	"reflect"
 
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
-	"github.com/repnode/repnode/schema"
 )
 
 // These are for types that were made at run time, as a bridge makes those of a game in another language.
 // Each value is a pointer to the type of the binding. A game in Go has no need of them.
 
 // HandleUntyped is Handle with each message left in value.
-func HandleUntyped(n *Node, b *schema.Binding, delivery Delivery, value reflect.Value, handle func(from *Player, on core.Handle)) error {
-	t, err := n.declare(b, schema.Message{Delivery: delivery, ToNode: true})
+func HandleUntyped(n *Node, b *rep.Binding, delivery Delivery, value reflect.Value, handle func(from *Player, on core.Handle)) error {
+	t, err := n.declare(b, rep.Message{Delivery: delivery, ToNode: true})
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func HandleUntyped(n *Node, b *schema.Binding, delivery Delivery, value reflect.
 }
 
 // HandleUntypedInput is HandleInput with each input left in value.
-func HandleUntypedInput(n *Node, b *schema.Binding, value reflect.Value, handle func(from *Player, in Input[struct{}])) (err error) {
+func HandleUntypedInput(n *Node, b *rep.Binding, value reflect.Value, handle func(from *Player, in Input[struct{}])) (err error) {
 	switch {
 	case n.hooks.input != nil:
 		err = errors.New("the node has a type of input already")
@@ -43,7 +43,7 @@ func HandleUntypedInput(n *Node, b *schema.Binding, value reflect.Value, handle 
 	if err != nil {
 		return fmt.Errorf("input %s: %w", b.Layout.Name, err)
 	}
-	t, err := n.declare(b, schema.Message{Delivery: Unreliable, ToNode: true, Input: true})
+	t, err := n.declare(b, rep.Message{Delivery: Unreliable, ToNode: true, Input: true})
 	if err != nil {
 		return err
 	}
@@ -68,8 +68,8 @@ type UntypedMessage struct {
 }
 
 // DeclareUntyped is Declare.
-func DeclareUntyped(n *Node, b *schema.Binding, delivery Delivery) (UntypedMessage, error) {
-	t, err := n.declare(b, schema.Message{Delivery: delivery})
+func DeclareUntyped(n *Node, b *rep.Binding, delivery Delivery) (UntypedMessage, error) {
+	t, err := n.declare(b, rep.Message{Delivery: delivery})
 	return UntypedMessage{n, t}, err
 }
 

@@ -1,6 +1,5 @@
-// Package schema turns tagged Go structs into classes of quantised fields.
-//
-// A game needs only the value types here and the rep tag:
+// Package schema has the types that a game writes its state in. A class or a message is a struct with
+// rep tags, which server and client both import:
 //
 //	type Player struct {
 //		Pos    schema.Vec3 `rep:"position,step=0.01"`
@@ -9,15 +8,13 @@
 //		Ammo   uint16 `rep:"owner"`
 //	}
 //
-// docs/state.md lists the types and tags. The rest of the package is what node and client are built
-// on: a [Layout] describes a struct as it travels, [Rows] hold its quantised values, and a [Binding]
-// moves values between Rows and a Go type. No value in Rows is ever a NaN, an infinity or outside
-// its field's range.
+// docs/state.md lists the types and tags.
 package schema
 
 import (
 	"fmt"
-	"sync/atomic"
+
+	"github.com/repnode/repnode/internal/handle"
 )
 
 // Vec2 is a vector. Any struct of just the floats X and Y is taken for one.
@@ -38,34 +35,12 @@ type Quantiser interface {
 
 // Handle names one object for ever: once the object is gone, its handle finds nothing. A handle is
 // good in the world or the client that it came from. The zero Handle names no object.
-type Handle struct {
-	id           uint64
-	space, index uint32
-}
+type Handle handle.Parts
 
 // ID returns the number by which the node and all its clients know the object.
-func (h Handle) ID() uint64 { return h.id }
+func (h Handle) ID() uint64 { return handle.Parts(h).ID() }
 
 // IsZero reports whether h names no object.
-func (h Handle) IsZero() bool { return h.id == 0 }
+func (h Handle) IsZero() bool { return h.ID() == 0 }
 
-func (h Handle) String() string { return fmt.Sprintf("object %d", h.id) }
-
-// Space issues the handles of one world or one client, and knows them from all others.
-type Space uint32
-
-var spaces atomic.Uint32
-
-// NewSpace returns a Space that no other in this process equals.
-func NewSpace() Space { return Space(spaces.Add(1)) }
-
-// Handle returns the handle of the object with this id, stored at this index.
-func (s Space) Handle(id uint64, index uint32) Handle {
-	if id == 0 {
-		return Handle{}
-	}
-	return Handle{id, uint32(s), index}
-}
-
-// Index returns where h's object was stored, if h is of this Space.
-func (s Space) Index(h Handle) (index uint32, ok bool) { return h.index, h.space == uint32(s) }
+func (h Handle) String() string { return fmt.Sprintf("object %d", h.ID()) }

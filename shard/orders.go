@@ -2,6 +2,7 @@ package shard
 
 import (
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/secure"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/perf"
@@ -41,9 +42,9 @@ type Order struct {
 	Link Link
 	Data []byte
 
-	Type   *schema.Message // of a Message
-	Object schema.Handle   // that it addresses, if any
-	Urgent bool            // it does not wait for the next tick's packet
+	Type   *rep.Message  // of a Message
+	Object schema.Handle // that it addresses, if any
+	Urgent bool          // it does not wait for the next tick's packet
 
 	Reason   *wire.Reason
 	Joiner   *Joiner
@@ -55,7 +56,7 @@ type Joiner struct {
 	Session *secure.Session
 	Player  frame.PlayerID
 	Seat    uint32
-	Catalog *schema.Catalog
+	Catalog *rep.Catalog
 }
 
 // EventKind says what an Event is of.
@@ -77,7 +78,7 @@ type Event struct {
 	Kind     EventKind
 	Link     Link
 	Data     []byte
-	Delivery schema.Delivery
+	Delivery rep.Delivery
 	Reason   *wire.Reason
 	Tick     uint64
 	Sample   perf.Sample

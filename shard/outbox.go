@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/perf"
 	"github.com/repnode/repnode/pool"
@@ -142,7 +143,7 @@ func (c *conn) post(o *Order, to addressee) {
 	}
 	c.urgent = c.urgent || o.Urgent
 	c.shard.urgent = c.shard.urgent || o.Urgent
-	if o.Type.Delivery == schema.Unreliable {
+	if o.Type.Delivery == rep.Unreliable {
 		if c.unreliable.bytes < maxUnreliable {
 			c.shard.postbag.add(&c.unreliable, to, data)
 		} else {

@@ -3,11 +3,11 @@ package shard
 import (
 	"errors"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/secure"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/perf"
 	"github.com/repnode/repnode/pool"
-	"github.com/repnode/repnode/schema"
 )
 
 const (
@@ -138,7 +138,7 @@ func (c *conn) read(plain []byte, ack *wire.Ack) bool {
 		case wire.SegmentAck:
 			c.channels.ReadAck(d, c.shard.now)
 		case wire.Unreliable:
-			if message := d.Blob(wire.MaxPayload); !d.Failed() && !c.pass(Received, schema.Unreliable, message) {
+			if message := d.Blob(wire.MaxPayload); !d.Failed() && !c.pass(Received, rep.Unreliable, message) {
 				c.shard.config.Tally.Add(perf.UnreliableDropped, 1)
 			}
 		case wire.Close:
@@ -175,7 +175,7 @@ func (c *conn) handOver() (waiting bool) {
 			if message == nil {
 				break
 			}
-			if !c.pass(kind, schema.Delivery(channel), message) {
+			if !c.pass(kind, rep.Delivery(channel), message) {
 				waiting = true
 				break
 			}
@@ -186,7 +186,7 @@ func (c *conn) handOver() (waiting bool) {
 }
 
 // pass gives the owner one message, if the client's quota and the pipe have room.
-func (c *conn) pass(kind EventKind, delivery schema.Delivery, message []byte) bool {
+func (c *conn) pass(kind EventKind, delivery rep.Delivery, message []byte) bool {
 	s, in := c.shard, &c.inbox
 	if c.reported {
 		return true

@@ -6,8 +6,8 @@ import (
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
-	"github.com/repnode/repnode/schema"
 )
 
 // consider decides whether an object is in the connection's scope. Asking again changes nothing.
@@ -170,8 +170,8 @@ func (c *conn) drawIn(index uint32, o *frame.Object, v verdict) verdict {
 	return v
 }
 
-func (c *conn) audience(s *slot) schema.Audience {
-	return schema.AudienceOf(s.in(s.word.owned), c.replay)
+func (c *conn) audience(s *slot) rep.Audience {
+	return rep.AudienceOf(s.in(s.word.owned), c.replay)
 }
 
 // settle acts on the difference that a gather made to a word.

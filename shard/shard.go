@@ -24,11 +24,11 @@ import (
 
 	"github.com/repnode/repnode/grid"
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/secure"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/perf"
 	"github.com/repnode/repnode/pool"
-	"github.com/repnode/repnode/schema"
 )
 
 // Config is what a shard is made with. node.Config documents the limits.
@@ -57,7 +57,7 @@ type Shard struct {
 	Due       atomic.Uint64               // the newest tick that it is to send; the owner writes it
 
 	config  Config
-	catalog *schema.Catalog
+	catalog *rep.Catalog
 	conns   []*conn
 	byID    map[uint32]*conn
 	byLink  map[Link]*conn
@@ -101,7 +101,7 @@ type Shard struct {
 	shared          sharedRecords
 	encoder         wire.Encoder
 	decoder         wire.Decoder
-	rows            map[*schema.Layout]schema.Rows
+	rows            map[*rep.Layout]rep.Rows
 	packer          wire.Packer
 	senders         []*conn // of each packet
 	arrivals        []arrival
@@ -125,7 +125,7 @@ func New(config Config) *Shard {
 		config:    config,
 		byID:      map[uint32]*conn{},
 		byLink:    map[Link]*conn{},
-		rows:      map[*schema.Layout]schema.Rows{},
+		rows:      map[*rep.Layout]rep.Rows{},
 	}
 	s.shared.bytes, s.packer.Pad = make([]byte, 0, 16*room), true
 	for _, bag := range []*postbag{&s.postbag, &s.spareBag} {

@@ -1,8 +1,8 @@
 package shard
 
 import (
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
-	"github.com/repnode/repnode/schema"
 )
 
 // tokens is the texts that a client has been given numbers for. The table never forgets one, and
@@ -38,7 +38,7 @@ func (c *conn) Token(text []byte) (number int, known bool) {
 }
 
 // tokenise writes a message again with this connection's tokens.
-func (c *conn) tokenise(m *schema.Message, data []byte) []byte {
+func (c *conn) tokenise(m *rep.Message, data []byte) []byte {
 	s := c.shard
 	row, ok := s.rows[m.Layout]
 	if !ok {

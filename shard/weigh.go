@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
-	"github.com/repnode/repnode/schema"
 )
 
 // Scale finds what the bytes to one connection, or to Everyone, are spent on. It reads back packets that have
@@ -14,7 +14,7 @@ type Scale struct {
 	Ticks int // to weigh, and then that were
 
 	// Classes is the bits of state that records and motion codes carried.
-	Classes map[*schema.Layout]*Weights
+	Classes map[*rep.Layout]*Weights
 	// The bits of all else. Control has the units, and Framing is headers, encryption, acks and padding.
 	Channels                        [3]int
 	Unreliable, Extensions, Framing int
@@ -30,7 +30,7 @@ type Weights struct {
 	Fields []int
 	Heads  int // what names its objects and marks their ends, and their subobjects'
 
-	row schema.Rows // scratch
+	row rep.Rows // scratch
 }
 
 // weighed is how many packets of a batch are read. They stand for the rest.
@@ -71,7 +71,7 @@ func (s *Shard) weigh() {
 func (k *Scale) packet(c *conn, plain []byte) {
 	d := &k.decoder
 	if k.Classes == nil {
-		k.Classes, d.Tokens = map[*schema.Layout]*Weights{}, make([][]byte, wire.MaxTokens)
+		k.Classes, d.Tokens = map[*rep.Layout]*Weights{}, make([][]byte, wire.MaxTokens)
 	}
 	k.Framing += k.share * 8 * (len(plain) + wire.PacketOverhead)
 	d.Reader = wire.NewReader(plain)
@@ -107,14 +107,14 @@ func (k *Scale) move(bits int, from, to *int) {
 	*to += k.share * bits
 }
 
-func (k *Scale) of(l *schema.Layout) *Weights {
+func (k *Scale) of(l *rep.Layout) *Weights {
 	if k.Classes[l] == nil {
 		k.Classes[l] = &Weights{Fields: make([]int, len(l.Fields)), row: l.NewRows(1)}
 	}
 	return k.Classes[l]
 }
 
-func (k *Scale) into(l *schema.Layout, from *int) wire.Weigher {
+func (k *Scale) into(l *rep.Layout, from *int) wire.Weigher {
 	fields := k.of(l).Fields
 	return func(field, bits int) { k.move(bits, from, &fields[field]) }
 }

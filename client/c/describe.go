@@ -10,15 +10,15 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // maxMembers bounds a description with all its elements, which can name each other.
-const maxMembers = 16 * schema.MaxFields
+const maxMembers = 16 * rep.MaxFields
 
 // bind reads the caller's description, and gives a handle to what is made of it.
 func bind(name string, handle C.repnode_client, layout *C.const_struct, out *C.repnode_type, k kind,
-	use func(n *named, s *schema.Struct, tag uint64) error,
+	use func(n *named, s *rep.Struct, tag uint64) error,
 ) C.int32_t {
 	if out != nil {
 		*out = 0
@@ -47,23 +47,23 @@ func bind(name string, handle C.repnode_client, layout *C.const_struct, out *C.r
 	})
 }
 
-func readStruct(from *C.repnode_struct, depth int, left *int) (*schema.Struct, error) {
+func readStruct(from *C.repnode_struct, depth int, left *int) (*rep.Struct, error) {
 	switch *left -= int(from.count); {
-	case from.count > schema.MaxFields:
-		return nil, fmt.Errorf("count is %d, and a struct can have %d members", from.count, schema.MaxFields)
+	case from.count > rep.MaxFields:
+		return nil, fmt.Errorf("count is %d, and a struct can have %d members", from.count, rep.MaxFields)
 	case *left < 0:
 		return nil, fmt.Errorf("more than %d members in all", maxMembers)
-	case depth > schema.MaxDepth:
-		return nil, fmt.Errorf("collections nest more than %d deep", schema.MaxDepth)
+	case depth > rep.MaxDepth:
+		return nil, fmt.Errorf("collections nest more than %d deep", rep.MaxDepth)
 	case from.members == nil && from.count > 0:
 		return nil, errors.New("members is null")
 	}
-	s := &schema.Struct{Name: C.GoString(from.name), Size: int(from.size)}
+	s := &rep.Struct{Name: C.GoString(from.name), Size: int(from.size)}
 	for i, m := range unsafe.Slice(from.members, from.count) {
 		if m.name == nil {
 			return nil, fmt.Errorf("the name of member %d is null", i)
 		}
-		member := schema.Member{Name: C.GoString(m.name), Type: schema.Flat(m._type), Offset: int(m.offset), Size: int(m.size)}
+		member := rep.Member{Name: C.GoString(m.name), Type: rep.Flat(m._type), Offset: int(m.offset), Size: int(m.size)}
 		if m.element != nil {
 			var err error
 			if member.Element, err = readStruct(m.element, depth+1, left); err != nil {

@@ -79,7 +79,7 @@ func repnode_abi() C.int32_t { return C.REPNODE_ABI }
 //export repnode_error
 func repnode_error() *C.const_char { return C.glue_error() }
 
-// heap is a schema.Heap.
+// heap is a rep.Heap.
 func heap(block unsafe.Pointer, size int) unsafe.Pointer {
 	if size == 0 {
 		C.free(block)

@@ -10,17 +10,18 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/schema"
 )
 
 //export repnode_receive
 func repnode_receive(handle C.repnode_client, layout *C.const_struct, out *C.repnode_type) C.int32_t {
-	return bind("receive", handle, layout, out, aReceived, func(n *named, s *schema.Struct, tag uint64) error { return n.Handle(s, tag) })
+	return bind("receive", handle, layout, out, aReceived, func(n *named, s *rep.Struct, tag uint64) error { return n.Handle(s, tag) })
 }
 
 //export repnode_sender
 func repnode_sender(handle C.repnode_client, layout *C.const_struct, out *C.repnode_type) C.int32_t {
-	return bind("sender", handle, layout, out, aSender, func(n *named, s *schema.Struct, _ uint64) (err error) {
+	return bind("sender", handle, layout, out, aSender, func(n *named, s *rep.Struct, _ uint64) (err error) {
 		n.send, err = n.Sender(s)
 		return err
 	})
@@ -46,7 +47,7 @@ func repnode_flush(handle C.repnode_client) C.int32_t {
 
 //export repnode_inputs
 func repnode_inputs(handle C.repnode_client, layout *C.const_struct, out *C.repnode_type) C.int32_t {
-	return bind("inputs", handle, layout, out, anInput, func(n *named, s *schema.Struct, _ uint64) (err error) {
+	return bind("inputs", handle, layout, out, anInput, func(n *named, s *rep.Struct, _ uint64) (err error) {
 		n.input, err = n.SendInputs(s)
 		return err
 	})

@@ -11,12 +11,12 @@ import (
 	"unsafe"
 
 	"github.com/repnode/repnode/client"
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 //export repnode_mirror
 func repnode_mirror(handle C.repnode_client, layout *C.const_struct, flags C.uint32_t, out *C.repnode_type) C.int32_t {
-	return bind("mirror", handle, layout, out, aClass, func(n *named, s *schema.Struct, tag uint64) (err error) {
+	return bind("mirror", handle, layout, out, aClass, func(n *named, s *rep.Struct, tag uint64) (err error) {
 		if unknown := flags &^ (C.REPNODE_INTERPOLATE | C.REPNODE_CHANGES | C.REPNODE_RESOLVES); unknown != 0 {
 			return fmt.Errorf("flags has the unknown bits %#x", unknown)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/grid"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/schema"
 )
@@ -20,7 +21,7 @@ type Frame struct {
 	Tick       uint64
 	TickRate   int
 	StartedAt  time.Duration // by the clock that shards are handed
-	Space      schema.Space
+	Space      rep.Space
 	Hysteresis float32 // what a cull distance is multiplied by for an object that is held
 
 	Blocks  []*Block
@@ -46,14 +47,14 @@ type Frame struct {
 // Block is up to 64 objects of one class: those of one word of a bit set.
 type Block struct {
 	Class   *Class
-	Rows    schema.Rows
+	Rows    rep.Rows
 	Objects [64]Object
 }
 
 // Class is what shards know of a class. It never changes.
 type Class struct {
 	Number   int
-	Layout   *schema.Layout
+	Layout   *rep.Layout
 	Rows     int      // that a block has; fewer than 64 for a very large class
 	Priority Priority // nil for the default
 	PerTick  int      // the most updates that a connection is sent in a tick; zero for any number
@@ -215,7 +216,7 @@ func (f *Frame) Object(index uint32) *Object { return &f.Blocks[index/64].Object
 func (f *Frame) Class(index uint32) *Class { return f.Blocks[index/64].Class }
 
 // Row returns the state of the object at an index.
-func (f *Frame) Row(index uint32) (*schema.Layout, schema.Rows) {
+func (f *Frame) Row(index uint32) (*rep.Layout, rep.Rows) {
 	b := f.Blocks[index/64]
 	return b.Class.Layout, b.Class.Layout.Row(b.Rows, int(index%64))
 }

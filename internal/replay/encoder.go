@@ -9,6 +9,7 @@ import (
 
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/pool"
 	"github.com/repnode/repnode/schema"
@@ -21,8 +22,8 @@ type Encoder struct {
 	Messages *pool.Pipe[Message]
 
 	frames   *frame.Reader
-	catalog  *schema.Catalog
-	audience schema.Audience
+	catalog  *rep.Catalog
+	audience rep.Audience
 
 	tick    uint64
 	rate    int
@@ -56,13 +57,13 @@ type root struct {
 
 // NewEncoder returns an encoder that starts with the next frame it reads. Replay says whether it gets
 // the fields for replays or those for live play.
-func NewEncoder(frames *frame.Reader, c *schema.Catalog, replay bool) *Encoder {
+func NewEncoder(frames *frame.Reader, c *rep.Catalog, replay bool) *Encoder {
 	frames.Wake()
 	return &Encoder{Messages: pool.NewPipe[Message](MessageRoom), frames: frames, catalog: c, audience: audienceOf(replay)}
 }
 
 // audienceOf includes the changes of initial fields, since a viewer can first see an object at any tick.
-func audienceOf(replay bool) schema.Audience { return schema.AudienceOf(false, replay).WithInitial() }
+func audienceOf(replay bool) rep.Audience { return rep.AudienceOf(false, replay).WithInitial() }
 
 // ErrBehind is returned by an encoder that has missed some of the world's news.
 var ErrBehind = errors.New("it fell too far behind the game")
@@ -241,7 +242,7 @@ func (e *Encoder) end(index uint32, fate frame.Fate) {
 }
 
 // spawn writes an object whole, and keeps what it wrote as the object's Row.
-func (e *Encoder) spawn(o *Object, row schema.Rows) {
+func (e *Encoder) spawn(o *Object, row rep.Rows) {
 	var rootID uint64
 	if o.Root != nil {
 		rootID = o.Root.ID
@@ -253,7 +254,7 @@ func (e *Encoder) spawn(o *Object, row schema.Rows) {
 	e.out = append(appendFields(e.out, layout, o.Row, row, e.audience), 0)
 }
 
-func (e *Encoder) update(o *Object, layout *schema.Layout, row schema.Rows) {
+func (e *Encoder) update(o *Object, layout *rep.Layout, row rep.Rows) {
 	start, lastID := len(e.out), e.lastID
 	e.op(opUpdate, o.ID)
 	listed := len(e.out)

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/replay"
 	"github.com/repnode/repnode/perf"
-	"github.com/repnode/repnode/schema"
 )
 
 // follower is an encoder, and the state that its ticks make.
@@ -18,16 +18,16 @@ type follower struct {
 	state *replay.State
 }
 
-func follow(h *core.Host, c *schema.Catalog) follower {
+func follow(h *core.Host, c *rep.Catalog) follower {
 	return follower{replay.NewEncoder(h.Exchange().NewReader(), c, true), replay.NewState(c, nil)}
 }
 
 func (f follower) catchUp() { must(f.state.Apply(must(f.Next()))) }
 
-func newWorld() (*core.Host, *core.Class[Unit], *schema.Catalog) {
-	h := core.NewHost(core.Config{FirstTick: 1, TickRate: 30, MaxObjects: 1000, MaxObjectBytes: 1000})
+func newWorld() (*core.Host, *core.Class[Unit], *rep.Catalog) {
+	h := core.NewHost(core.HostConfig{FirstTick: 1, TickRate: 30, MaxObjects: 1000, MaxObjectBytes: 1000})
 	units := must(core.Register[Unit](h.World, core.Settings{}))
-	return h, units, &schema.Catalog{Classes: h.Freeze(), MaxObjectBytes: 1000}
+	return h, units, &rep.Catalog{Classes: h.Freeze(), MaxObjectBytes: 1000}
 }
 
 // A recorder that waits for its disk skips frames.

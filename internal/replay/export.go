@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/schema"
 )
@@ -23,19 +24,19 @@ import (
 // ignore is a Listener to embed for the news that is of no interest.
 type ignore struct{}
 
-func (ignore) Spawned(*Object)                  {}
-func (ignore) Changed(*Object)                  {}
-func (ignore) Placed(*Object)                   {}
-func (ignore) Ended(*Object, frame.Fate)        {}
-func (ignore) Message(int, uint64, schema.Rows) {}
+func (ignore) Spawned(*Object)               {}
+func (ignore) Changed(*Object)               {}
+func (ignore) Placed(*Object)                {}
+func (ignore) Ended(*Object, frame.Fate)     {}
+func (ignore) Message(int, uint64, rep.Rows) {}
 
 type census struct {
 	ignore
 	objects, messages []int
 }
 
-func (c *census) Spawned(o *Object)                           { c.objects[o.Class]++ }
-func (c *census) Message(number int, _ uint64, _ schema.Rows) { c.messages[number]++ }
+func (c *census) Spawned(o *Object)                        { c.objects[o.Class]++ }
+func (c *census) Message(number int, _ uint64, _ rep.Rows) { c.messages[number]++ }
 
 // Describe plays the recording through and writes a summary of it.
 func (f *File) Describe(w io.Writer) error {
@@ -51,7 +52,7 @@ func (f *File) Describe(w io.Writer) error {
 		text.WriteString("          cut off: it was never finished\n")
 	}
 	fmt.Fprintf(&text, "file      %d bytes, format version %d\nobjects   at most %d at once\n", f.Size, f.Version, most)
-	describe := func(what string, l *schema.Layout, count int) {
+	describe := func(what string, l *rep.Layout, count int) {
 		var names []string
 		for _, field := range l.Fields {
 			names = append(names, field.Name)
@@ -110,7 +111,7 @@ func (d *dumper) Ended(o *Object, fate frame.Fate) {
 	d.write(line{Event: []string{"hide", "stop", "destroy", "destroy", "tear-off"}[fate], ID: o.ID})
 }
 
-func (d *dumper) Message(number int, on uint64, row schema.Rows) {
+func (d *dumper) Message(number int, on uint64, row rep.Rows) {
 	m := d.state.catalog.Messages[number]
 	d.write(line{Event: "message", ID: on, Type: m.Name, Fields: m.Values(row)})
 }
@@ -166,11 +167,11 @@ func (t *tracer) row(o *Object, tick uint64) {
 	for part := range l.Position.Count {
 		x[part] = l.Position.Decimal(o.Row.Words[l.Position.At:], part)
 	}
-	if i := slices.IndexFunc(l.Fields, func(f schema.Field) bool { return f.Kind == schema.Angle }); i >= 0 {
+	if i := slices.IndexFunc(l.Fields, func(f rep.Field) bool { return f.Kind == rep.Angle }); i >= 0 {
 		x[3] = math.Ldexp(2*math.Pi*float64(int32(o.Row.Words[l.Fields[i].At])), -int(l.Fields[i].Bits))
 	}
 	var health int64
-	if i := slices.IndexFunc(l.Fields, func(f schema.Field) bool { return strings.EqualFold(f.Name, "health") }); i >= 0 {
+	if i := slices.IndexFunc(l.Fields, func(f rep.Field) bool { return strings.EqualFold(f.Name, "health") }); i >= 0 {
 		health, _ = l.Fields[i].Value(o.Row).(int64)
 	}
 	record := []string{strconv.FormatUint(tick, 10), strconv.FormatUint(o.ID, 10)}

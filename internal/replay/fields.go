@@ -4,13 +4,13 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // appendFields writes how a row differs from the one that was last written, and makes that equal to it.
 // What the audience does not see is zero. It writes nothing if there is no difference, so the caller
 // ends the list.
-func appendFields(b []byte, l *schema.Layout, last, row schema.Rows, audience schema.Audience) []byte {
+func appendFields(b []byte, l *rep.Layout, last, row rep.Rows, audience rep.Audience) []byte {
 	var hidden [6]uint32
 	next := 0
 	for i := range l.Fields {
@@ -22,7 +22,7 @@ func appendFields(b []byte, l *schema.Layout, last, row schema.Rows, audience sc
 		case f.IsPart() && sees:
 			b, changed = appendPart(b, f, &last.Parts[f.At], &row.Parts[f.At], audience)
 		case f.IsPart():
-			b, changed = appendPart(b, f, &last.Parts[f.At], new(schema.Part), audience)
+			b, changed = appendPart(b, f, &last.Parts[f.At], new(rep.Part), audience)
 		case sees:
 			b, changed = appendWords(b, last.Words[f.At:f.Stamp], row.Words[f.At:])
 		default:
@@ -45,8 +45,8 @@ func appendWords(b []byte, last, words []uint32) (_ []byte, changed bool) {
 	return b, changed
 }
 
-func appendPart(b []byte, f *schema.Field, last, p *schema.Part, audience schema.Audience) (_ []byte, changed bool) {
-	if f.Kind < schema.List {
+func appendPart(b []byte, f *rep.Field, last, p *rep.Part, audience rep.Audience) (_ []byte, changed bool) {
+	if f.Kind < rep.List {
 		if slices.Equal(last.Bytes, p.Bytes) {
 			return b, false
 		}
@@ -111,7 +111,7 @@ func (c *cursor) next(from, n int) int {
 }
 
 // fields applies what appendFields wrote, and the zero that ends it.
-func (c *cursor) fields(l *schema.Layout, row schema.Rows) {
+func (c *cursor) fields(l *rep.Layout, row rep.Rows) {
 	n := len(l.Fields)
 	for i := c.next(0, n); i < n; i = c.next(i+1, n) {
 		f := &l.Fields[i]
@@ -130,8 +130,8 @@ func (c *cursor) fields(l *schema.Layout, row schema.Rows) {
 	}
 }
 
-func (c *cursor) part(f *schema.Field, p *schema.Part) {
-	if f.Kind < schema.List {
+func (c *cursor) part(f *rep.Field, p *rep.Part) {
+	if f.Kind < rep.List {
 		if n := c.below(len(c.rest) + 1); n <= len(c.rest) {
 			p.Bytes, c.rest = append(p.Bytes[:0], c.rest[:n]...), c.rest[n:]
 		} else {

@@ -12,7 +12,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // ErrDamaged is wrapped by the error for a recording whose bytes are not those that were written.
@@ -22,7 +22,7 @@ var ErrDamaged = errors.New("the recording is damaged")
 type File struct {
 	Header
 	Version  int
-	Catalog  *schema.Catalog
+	Catalog  *rep.Catalog
 	Duration time.Duration
 	Size     int64
 	CutOff   bool // it was never finished, as after a crash; all up to Duration is good
@@ -172,7 +172,7 @@ func (f *File) readHeader(b storedBlock) error {
 		return err
 	}
 	if err = json.Unmarshal(data, &f.Header); err == nil {
-		f.Catalog, err = schema.ParseCatalog(f.Header.Catalog)
+		f.Catalog, err = rep.ParseCatalog(f.Header.Catalog)
 	}
 	if err == nil && (len(f.Catalog.Classes) == 0 || f.TickRate < 1) {
 		err = errors.New("it has no classes or no tick rate")

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
-	"github.com/repnode/repnode/schema"
 )
 
 // A tick is its time, number and rate, then operations, each a code and an object's id as the
@@ -35,7 +35,7 @@ type Object struct {
 	ID, Static uint64
 	Class      int
 	Cull       float32 // zero for one that is seen from anywhere
-	Row        schema.Rows
+	Row        rep.Rows
 	Root       *Object   // nil for a root
 	Children   []*Object // in order of ID, which is the order in which the game made them
 }
@@ -53,7 +53,7 @@ type Listener interface {
 	// Ended is given Alive for an object that is only hidden. One that is hidden can still be Stopped, and
 	// then has just its ID. A root takes its subobjects with it.
 	Ended(o *Object, fate frame.Fate)
-	Message(number int, on uint64, row schema.Rows)
+	Message(number int, on uint64, row rep.Rows)
 }
 
 // State is the objects of a recording at one tick.
@@ -64,12 +64,12 @@ type State struct {
 	Objects  map[uint64]*Object
 	Listener Listener // may be nil
 
-	catalog *schema.Catalog
+	catalog *rep.Catalog
 	cursor
 }
 
 // NewState returns a state with no objects.
-func NewState(c *schema.Catalog, l Listener) *State {
+func NewState(c *rep.Catalog, l Listener) *State {
 	return &State{Objects: map[uint64]*Object{}, Listener: l, catalog: c}
 }
 

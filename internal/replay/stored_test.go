@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/replay"
-	"github.com/repnode/repnode/schema"
 )
 
 // stored stands for every recording that version 1 has written. It is NEVER to be regenerated: if a
@@ -41,10 +41,10 @@ func (l *operations) Ended(o *replay.Object, fate frame.Fate) {
 	l.note("%s %d", []string{"hide", "stop", "destroy", "flush", "tear off"}[fate], o.ID)
 }
 
-func (l *operations) Message(_ int, on uint64, _ schema.Rows) { l.note("message on %d", on) }
+func (l *operations) Message(_ int, on uint64, _ rep.Rows) { l.note("message on %d", on) }
 
 // contents describes each object of a state.
-func contents(c *schema.Catalog, s *replay.State) (all []string) {
+func contents(c *rep.Catalog, s *replay.State) (all []string) {
 	for _, id := range slices.Sorted(maps.Keys(s.Objects)) {
 		o := s.Objects[id]
 		text := fmt.Sprint(id, o.Static, o.Cull, c.Classes[o.Class].Values(o.Row))

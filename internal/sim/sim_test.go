@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/node"
 	"github.com/repnode/repnode/schema"
 )
@@ -104,7 +105,7 @@ func TestAskingForExplanationsChangesNothing(t *testing.T) {
 func TestEqualLooksAtEveryField(t *testing.T) {
 	full := reflect.ValueOf(state{
 		schema.Vec3{X: 1}, 1, 1, schema.Vec3{X: 1}, schema.Quat{W: 1}, 1, 1, 1, [2]bool{true}, tint{1, 1}, "a", []byte{}, []item{},
-		map[string]int16{}, schema.NewSpace().Handle(1, 1), 1, []byte{}, 1, 1, 1, "a", 1,
+		map[string]int16{}, rep.NewSpace().Handle(1, 1), 1, []byte{}, 1, 1, 1, "a", 1,
 	})
 	for i := range full.NumField() {
 		var v state

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/pool"
 	"github.com/repnode/repnode/schema"
 )
@@ -73,10 +74,10 @@ type Summer struct {
 }
 
 // AllFields is the audience of a client's own rows, in which what it may not see is zero already.
-const AllFields = ^schema.Audience(0)
+const AllFields = ^rep.Audience(0)
 
 // Add appends one object as an audience has it. First-send fields are left out: a client keeps an old value.
-func (s *Summer) Add(id uint64, l *schema.Layout, row schema.Rows, audience schema.Audience) {
+func (s *Summer) Add(id uint64, l *rep.Layout, row rep.Rows, audience rep.Audience) {
 	s.bytes = binary.LittleEndian.AppendUint64(s.bytes, id)
 	for i := range l.Fields {
 		switch f := &l.Fields[i]; {
@@ -93,7 +94,7 @@ func (s *Summer) Add(id uint64, l *schema.Layout, row schema.Rows, audience sche
 
 func (s *Summer) word(w uint32) { s.bytes = binary.LittleEndian.AppendUint32(s.bytes, w) }
 
-func (s *Summer) field(f *schema.Field, row schema.Rows) {
+func (s *Summer) field(f *rep.Field, row rep.Rows) {
 	if !f.IsPart() {
 		for _, w := range row.Words[f.At:f.Stamp] {
 			s.word(w)
@@ -101,10 +102,10 @@ func (s *Summer) field(f *schema.Field, row schema.Rows) {
 		return
 	}
 	p := &row.Parts[f.At]
-	if f.Kind < schema.List {
+	if f.Kind < rep.List {
 		s.word(uint32(len(p.Bytes)))
 		s.bytes = append(s.bytes, p.Bytes...)
-		s.Garbled = s.Garbled || f.Kind != schema.Bytes && !utf8.Valid(p.Bytes)
+		s.Garbled = s.Garbled || f.Kind != rep.Bytes && !utf8.Valid(p.Bytes)
 		return
 	}
 	s.word(uint32(p.Len))

@@ -4,13 +4,13 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // The reliable channels. A message's Delivery is the number of its channel.
 const (
-	ReliableChannel = int(schema.Reliable)
-	BulkChannel     = int(schema.Bulk)
+	ReliableChannel = int(rep.Reliable)
+	BulkChannel     = int(rep.Bulk)
 	ControlChannel  = 2
 )
 

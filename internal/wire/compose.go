@@ -5,30 +5,30 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // MessageType moves one type of message between Go values and bytes. It belongs to one goroutine.
 type MessageType struct {
-	schema.Message
+	rep.Message
 	number  int
-	binding *schema.Binding
+	binding *rep.Binding
 	limit   int // on the size of a value
 
-	row     schema.Rows
-	poller  schema.Poller
+	row     rep.Rows
+	poller  rep.Poller
 	problem error
 	encoder Encoder
 }
 
 // NewMessageType ties message number of a catalog to a Go type, whose handles are of the space.
-func NewMessageType(c *schema.Catalog, number int, b *schema.Binding, space schema.Space) *MessageType {
+func NewMessageType(c *rep.Catalog, number int, b *rep.Binding, space rep.Space) *MessageType {
 	t := &MessageType{Message: c.Messages[number], number: number, binding: b, limit: c.MaxObjectBytes}
 	if t.ToNode {
 		t.limit = c.MaxMessageBytes
 	}
 	t.row, t.poller.Space = t.NewRows(1), space
-	t.poller.Report = func(f *schema.Field, problem schema.Problem) {
+	t.poller.Report = func(f *rep.Field, problem rep.Problem) {
 		t.problem = &FieldError{t.Name, f.Name, problem}
 	}
 	return t
@@ -37,7 +37,7 @@ func NewMessageType(c *schema.Catalog, number int, b *schema.Binding, space sche
 // FieldError is a message that was not sent because of the value of one field.
 type FieldError struct {
 	Message, Field string
-	Problem        schema.Problem
+	Problem        rep.Problem
 }
 
 func (e *FieldError) Error() string {
@@ -72,7 +72,7 @@ func (t *MessageType) Encode(object uint64, value unsafe.Pointer) ([]byte, error
 		t.encoder.Bits(0, maxBits)
 	}
 	data := t.encoder.Bytes()
-	if t.Delivery == schema.Unreliable && len(data) > MaxPayload {
+	if t.Delivery == rep.Unreliable && len(data) > MaxPayload {
 		return nil, fmt.Errorf("%w: unreliable message %s takes %d bytes, and one packet holds %d; make it reliable",
 			ErrLimit, t.Name, len(data), MaxPayload)
 	}
@@ -81,7 +81,7 @@ func (t *MessageType) Encode(object uint64, value unsafe.Pointer) ([]byte, error
 
 // Decode reads the fields that follow a message's head into a zero value, and reports whether they
 // were well formed and within the limit.
-func (t *MessageType) Decode(d *Decoder, value unsafe.Pointer, handles schema.Resolver) bool {
+func (t *MessageType) Decode(d *Decoder, value unsafe.Pointer, handles rep.Resolver) bool {
 	defer t.row.Clear()
 	limit := t.limit
 	if t.ToNode {

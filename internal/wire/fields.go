@@ -6,14 +6,14 @@ import (
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/pool"
-	"github.com/repnode/repnode/schema"
 )
 
 // Delta picks the fields of a row that a client lacks. A whole row is a delta from zero.
 type Delta struct {
 	now, age uint32
-	audience schema.Audience
+	audience rep.Audience
 	mode     mode
 }
 
@@ -26,30 +26,30 @@ const (
 )
 
 // Whole picks the fields that the audience sees and that are not zero.
-func Whole(a schema.Audience) Delta { return Delta{audience: a.WithInitial(), mode: wholeMode} }
+func Whole(a rep.Audience) Delta { return Delta{audience: a.WithInitial(), mode: wholeMode} }
 
 // Public is the audience of a message, which has no conditions.
-var Public = schema.AudienceOf(false, false)
+var Public = rep.AudienceOf(false, false)
 
 // Since picks the fields that the audience sees and that changed after tick base. Stamps hold only
 // half a tick; one that has wrapped can only pick a field needlessly.
-func Since(base, now uint64, a schema.Audience) Delta {
+func Since(base, now uint64, a rep.Audience) Delta {
 	return Delta{audience: a, now: uint32(now), age: uint32(min(now-base, math.MaxUint32))}
 }
 
-func (d Delta) picks(f *schema.Field, row *schema.Rows) bool {
+func (d Delta) picks(f *rep.Field, row *rep.Rows) bool {
 	return (d.mode == wholeMode || d.now-row.Words[f.Stamp] < d.age) && d.admits(f, row)
 }
 
-func (d Delta) admits(f *schema.Field, row *schema.Rows) bool {
+func (d Delta) admits(f *rep.Field, row *rep.Rows) bool {
 	if d.mode == tailMode {
-		return f.Role == schema.Discrete
+		return f.Role == rep.Discrete
 	}
 	return d.audience.Sees(f, *row) && (d.mode != wholeMode || !f.IsZero(*row))
 }
 
 // Any reports whether the delta picks a field of the row.
-func (d Delta) Any(l *schema.Layout, row schema.Rows) bool {
+func (d Delta) Any(l *rep.Layout, row rep.Rows) bool {
 	for i := range l.Fields {
 		if d.picks(&l.Fields[i], &row) {
 			return true
@@ -59,7 +59,7 @@ func (d Delta) Any(l *schema.Layout, row schema.Rows) bool {
 }
 
 // skip returns the first element from i on that is new enough for the delta to pick, or the length.
-func (d Delta) skip(l *schema.Layout, p *schema.Part, i int) int {
+func (d Delta) skip(l *rep.Layout, p *rep.Part, i int) int {
 	if d.mode == wholeMode {
 		return i
 	}
@@ -74,9 +74,9 @@ func (d Delta) skip(l *schema.Layout, p *schema.Part, i int) int {
 }
 
 // AnyDetail is Any for the fields with that role.
-func (d Delta) AnyDetail(l *schema.Layout, row schema.Rows) bool {
+func (d Delta) AnyDetail(l *rep.Layout, row rep.Rows) bool {
 	for i := range l.Fields {
-		if f := &l.Fields[i]; f.Role == schema.Detail && d.picks(f, &row) {
+		if f := &l.Fields[i]; f.Role == rep.Detail && d.picks(f, &row) {
 			return true
 		}
 	}
@@ -121,7 +121,7 @@ func (e *Encoder) exceeds(more int) bool {
 
 // Fields writes the fields that d picks: for each, how many were skipped and then its value; and
 // last, how many are left.
-func (e *Encoder) Fields(l *schema.Layout, row schema.Rows, d Delta) {
+func (e *Encoder) Fields(l *rep.Layout, row rep.Rows, d Delta) {
 	next := 0
 	for i := range l.Fields {
 		f := &l.Fields[i]
@@ -148,7 +148,7 @@ func (e *Encoder) Fields(l *schema.Layout, row schema.Rows, d Delta) {
 
 const lengthBits = 5
 
-func laneCode(lane schema.Lane, word uint32) (code uint64, length uint) {
+func laneCode(lane rep.Lane, word uint32) (code uint64, length uint) {
 	if !lane.Varies {
 		return uint64(word - lane.Min), uint(lane.Bits)
 	}
@@ -159,8 +159,8 @@ func laneCode(lane schema.Lane, word uint32) (code uint64, length uint) {
 
 const listOrder = 2
 
-func (e *Encoder) part(f *schema.Field, p *schema.Part, d Delta) {
-	if f.Kind == schema.Token {
+func (e *Encoder) part(f *rep.Field, p *rep.Part, d Delta) {
+	if f.Kind == rep.Token {
 		number, known := 0, false
 		if e.Tokens != nil {
 			number, known = e.Tokens.Token(p.Bytes)
@@ -170,7 +170,7 @@ func (e *Encoder) part(f *schema.Field, p *schema.Part, d Delta) {
 			return
 		}
 	}
-	if f.Kind < schema.List {
+	if f.Kind < rep.List {
 		if !e.exceeds(8 * len(p.Bytes)) {
 			e.Blob(p.Bytes)
 		}
@@ -200,7 +200,7 @@ type Decoder struct {
 
 // Fields applies written fields to a row. Limit is the node's limit on its size. The numbers of the
 // fields that this changes are added to changed, if that is not nil.
-func (d *Decoder) Fields(l *schema.Layout, row schema.Rows, limit int, changed *bitarray.Set) {
+func (d *Decoder) Fields(l *rep.Layout, row rep.Rows, limit int, changed *bitarray.Set) {
 	d.limit, d.room = limit, gapAllowance*limit
 	d.fields(l, row, changed)
 }
@@ -218,7 +218,7 @@ func (d *Decoder) next(from, n int) int {
 	return from + gap
 }
 
-func (d *Decoder) fields(l *schema.Layout, row schema.Rows, changed *bitarray.Set) (anyNew bool) {
+func (d *Decoder) fields(l *rep.Layout, row rep.Rows, changed *bitarray.Set) (anyNew bool) {
 	n := len(l.Fields)
 	for i := d.next(0, n); i < n; i = d.next(i+1, n) {
 		var isNew bool
@@ -235,7 +235,7 @@ func (d *Decoder) fields(l *schema.Layout, row schema.Rows, changed *bitarray.Se
 	return anyNew
 }
 
-func (d *Decoder) words(f *schema.Field, words []uint32) (isNew bool) {
+func (d *Decoder) words(f *rep.Field, words []uint32) (isNew bool) {
 	var value [6]uint32
 	for i, lane := range f.Lanes {
 		if lane.Varies {
@@ -257,8 +257,8 @@ func (d *Decoder) words(f *schema.Field, words []uint32) (isNew bool) {
 	return differs != 0
 }
 
-func (d *Decoder) part(f *schema.Field, p *schema.Part) (isNew bool) {
-	if f.Kind < schema.List {
+func (d *Decoder) part(f *rep.Field, p *rep.Part) (isNew bool) {
+	if f.Kind < rep.List {
 		text := d.text(f)
 		isNew = string(text) != string(p.Bytes)
 		p.Bytes = append(p.Bytes[:0], text...)
@@ -274,8 +274,8 @@ func (d *Decoder) part(f *schema.Field, p *schema.Part) (isNew bool) {
 	return isNew
 }
 
-func (d *Decoder) text(f *schema.Field) []byte {
-	if f.Kind == schema.Token && d.Bool() {
+func (d *Decoder) text(f *rep.Field) []byte {
+	if f.Kind == rep.Token && d.Bool() {
 		if number := d.Below(len(d.Tokens), tokenOrder); !d.Failed() {
 			return d.Tokens[number]
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/schema"
 )
@@ -39,18 +40,18 @@ const limit = 1 << 16
 
 // source is the node's end of one object.
 type source struct {
-	*schema.Binding
+	*rep.Binding
 	value  rich
-	row    schema.Rows
-	poller schema.Poller
+	row    rep.Rows
+	poller rep.Poller
 	tick   uint64
 }
 
 func newSource(t testing.TB, tick uint64) *source {
-	b, err := schema.Describe(reflect.TypeFor[rich]())
+	b, err := rep.Describe(reflect.TypeFor[rich]())
 	require.NoError(t, err)
-	return &source{Binding: b, value: rich{Bags: map[uint8]item{}}, row: b.Layout.NewRows(1), tick: tick, poller: schema.Poller{
-		Space: schema.NewSpace(), Report: func(f *schema.Field, p schema.Problem) { t.Error(f.Name, p) },
+	return &source{Binding: b, value: rich{Bags: map[uint8]item{}}, row: b.Layout.NewRows(1), tick: tick, poller: rep.Poller{
+		Space: rep.NewSpace(), Report: func(f *rep.Field, p rep.Problem) { t.Error(f.Name, p) },
 	}}
 }
 
@@ -95,18 +96,18 @@ func (s *source) encode(d wire.Delta) []byte {
 	return e.Bytes()
 }
 
-func (s *source) decode(data []byte, row schema.Rows, limit int) error {
+func (s *source) decode(data []byte, row rep.Rows, limit int) error {
 	d := wire.Decoder{Reader: wire.NewReader(data), Tokens: [][]byte{[]byte("known")}}
 	d.Fields(s.Layout, row, limit, nil)
 	return d.Err()
 }
 
-func (s *source) read(row schema.Rows) (value rich) {
+func (s *source) read(row rep.Rows) (value rich) {
 	s.Store(unsafe.Pointer(&value), row, s.poller.Space)
 	return value
 }
 
-var owner = schema.AudienceOf(true, false)
+var owner = rep.AudienceOf(true, false)
 
 // A client may have had any of the ticks since the one that it acknowledged.
 func TestDeltaLeadsFromAnyStateSinceItsBase(t *testing.T) {

@@ -3,21 +3,21 @@ package wire
 import (
 	"encoding/json"
 
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 const typeOrder = 2
 
 // Message writes a game's message: its type's number in the catalog, the id of the object that it
 // addresses or zero, and its fields.
-func (e *Encoder) Message(number int, object uint64, l *schema.Layout, row schema.Rows) {
+func (e *Encoder) Message(number int, object uint64, l *rep.Layout, row rep.Rows) {
 	e.Number(uint64(number), typeOrder)
 	e.ID(object)
 	e.Fields(l, row, Whole(Public))
 }
 
 // MessageHead reads a message up to its fields.
-func (d *Decoder) MessageHead(c *schema.Catalog) (number int, object uint64) {
+func (d *Decoder) MessageHead(c *rep.Catalog) (number int, object uint64) {
 	return d.Below(len(c.Messages), typeOrder), d.ID()
 }
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // Ages are how many ticks back a motion code's prediction can start. A code of age a needs the
@@ -41,12 +41,12 @@ type MotionHead struct {
 }
 
 // MotionHeadBits is the most that a Motion section takes before its codes.
-func MotionHeadBits(word uint32, slots uint64, l *schema.Layout) int {
+func MotionHeadBits(word uint32, slots uint64, l *rep.Layout) int {
 	return SectionBits + 2*bits.Len32(word+1) + ageBits + spanBits + bits.Len64(slots) + orderBits*len(l.Motion)
 }
 
 // Write writes the section up to its codes.
-func (h MotionHead) Write(w *Writer, l *schema.Layout, orders Orders) {
+func (h MotionHead) Write(w *Writer, l *rep.Layout, orders Orders) {
 	top := uint(bits.Len64(h.Slots) - 1) // the last slot is implied
 	word, n := asm.Golomb(uint64(h.Word), 0)
 	w.Bits(uint64(Motion)|(word|(uint64(h.Age)|uint64(top)<<ageBits)<<n)<<SectionBits, SectionBits+n+ageBits+spanBits)
@@ -82,7 +82,7 @@ func IsLong(code asm.Code) bool { return uint8(code) == longCode }
 
 // PlainMotion writes a Motion section whose code for slot i is codes[indices[i]]. If one of those is missing
 // or long, or the open packet is too small, it writes nothing and reports false.
-func (p *Packer) PlainMotion(h MotionHead, l *schema.Layout, orders Orders, codes []asm.Code, indices *[64]uint32) bool {
+func (p *Packer) PlainMotion(h MotionHead, l *rep.Layout, orders Orders, codes []asm.Code, indices *[64]uint32) bool {
 	start := p.end
 	h.Write(&p.Writer, l, orders)
 	p.reserve(asm.PackRoom)
@@ -106,7 +106,7 @@ func (w *Writer) Code(code asm.Code, aside *Writer) {
 const DiscreteFlag asm.Code = 1 << 8
 
 // DiscreteTail writes the Discrete fields that changed in the last age ticks.
-func (e *Encoder) DiscreteTail(l *schema.Layout, row schema.Rows, now, age uint64) {
+func (e *Encoder) DiscreteTail(l *rep.Layout, row rep.Rows, now, age uint64) {
 	e.Fields(l, row, Delta{now: uint32(now), age: uint32(age), mode: tailMode})
 }
 

@@ -6,12 +6,12 @@ import (
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // Prediction is what the codes of one Motion section share.
 type Prediction struct {
-	layout             *schema.Layout
+	layout             *rep.Layout
 	tick               uint64
 	age                int32
 	last, base, before int // rows of a Track: the tick before this, and the two that are extrapolated
@@ -28,7 +28,7 @@ type laneCoding struct {
 }
 
 // Read reads the orders of the class that a section's slots turned out to hold.
-func (p *Prediction) Read(r *Reader, l *schema.Layout, h MotionHead, tick uint64) {
+func (p *Prediction) Read(r *Reader, l *rep.Layout, h MotionHead, tick uint64) {
 	age, n := Ages[h.Age], len(l.Motion)
 	*p = Prediction{l, tick, int32(age), rowOf(tick-1, n), rowOf(tick-age, n), rowOf(tick-age-1, n), p.lanes[:0]}
 	orders := Orders(r.Wide(uint(orderBits * n)))
@@ -48,7 +48,7 @@ func (p *Prediction) Touches(t Track) (last, before unsafe.Pointer) {
 
 // Code applies one motion code to a row that is of an earlier tick, and to its Track. It adds the fields
 // that it changes to changed, which must have room for all, and reports whether there were any.
-func (d *Decoder) Code(p *Prediction, row *schema.Rows, t *Track, since uint64, changed bitarray.Set) (anyNew bool) {
+func (d *Decoder) Code(p *Prediction, row *rep.Rows, t *Track, since uint64, changed bitarray.Set) (anyNew bool) {
 	hasTail := p.layout.HasDiscrete && d.Bool()
 	if since+1 < p.tick || len(*t) == 0 {
 		t.Extend(p.layout, row.Words, since, p.tick)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/schema"
 )
@@ -23,7 +24,7 @@ type flier struct {
 
 // The model keeps every tick's words whole. An object creeps, runs or jumps, by codes and by records.
 func TestCodesAgreeWithAWholeHistory(t *testing.T) {
-	b, err := schema.Describe(reflect.TypeFor[flier]())
+	b, err := rep.Describe(reflect.TypeFor[flier]())
 	require.NoError(t, err)
 	l := b.Layout
 	for seed := range uint64(200) {

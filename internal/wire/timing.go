@@ -66,7 +66,7 @@ func ReadPong(r *Reader) Pong {
 
 // Limits of inputs.
 const (
-	MaxInputSize = 64 // as schema.Layout counts it
+	MaxInputSize = 64 // as rep.Layout counts it
 	MaxInputRun  = 8  // inputs in one section
 	// InputWindow is how many ticks ahead of the node an input can be.
 	InputWindow = 128

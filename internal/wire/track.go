@@ -3,7 +3,7 @@ package wire
 import (
 	"math"
 
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // Track is a client's memory of one object's motion lanes: a ring with a row for each of the History
@@ -16,17 +16,17 @@ type Track []uint16
 const stride = math.MaxInt16 / History
 
 // Lanes is an object's motion lanes at one tick.
-type Lanes [schema.MaxMotionLanes]uint32
+type Lanes [rep.MaxMotionLanes]uint32
 
 // Load takes the lanes from a row's words.
-func (lanes *Lanes) Load(l *schema.Layout, words []uint32) {
+func (lanes *Lanes) Load(l *rep.Layout, words []uint32) {
 	for i, m := range l.Motion {
 		lanes[i] = words[m.Word]
 	}
 }
 
 // Extend notes that a row's words were as they are from one tick up to, but not at, another.
-func (t *Track) Extend(l *schema.Layout, words []uint32, from, to uint64) {
+func (t *Track) Extend(l *rep.Layout, words []uint32, from, to uint64) {
 	n := len(l.Motion)
 	if len(*t) == 0 && from < to {
 		*t = append(*t, make(Track, History*n)...)
@@ -39,7 +39,7 @@ func (t *Track) Extend(l *schema.Layout, words []uint32, from, to uint64) {
 }
 
 // Follow must be called when anything but a code has changed a row's words from those lanes.
-func (t *Track) Follow(l *schema.Layout, was *Lanes, words []uint32) {
+func (t *Track) Follow(l *rep.Layout, was *Lanes, words []uint32) {
 	for i := 0; i < len(l.Motion) && t.isNarrow(len(l.Motion)); i++ {
 		if m := l.Motion[i]; isFar(words[m.Word]-was[i], reachOf(m)) {
 			t.widen(was[:len(l.Motion)])
@@ -48,7 +48,7 @@ func (t *Track) Follow(l *schema.Layout, was *Lanes, words []uint32) {
 }
 
 // reachOf returns what isFar needs for a lane. One that wraps within its low half is never far.
-func reachOf(m schema.MotionLane) uint32 {
+func reachOf(m rep.MotionLane) uint32 {
 	if m.Wrap >= 16 {
 		return math.MaxUint32
 	}

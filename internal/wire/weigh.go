@@ -3,7 +3,7 @@ package wire
 import (
 	"math/bits"
 
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // Weigher is told how many bits a field took, by its number.
@@ -13,7 +13,7 @@ type Weigher func(field, bits int)
 func (r *Reader) Left() int { return r.left() }
 
 // WeighFields reads fields as Fields does, into a row that is scratch.
-func (d *Decoder) WeighFields(l *schema.Layout, row schema.Rows, limit int, weigh Weigher) {
+func (d *Decoder) WeighFields(l *rep.Layout, row rep.Rows, limit int, weigh Weigher) {
 	d.limit, d.room = limit, gapAllowance*limit
 	n, left := len(l.Fields), d.left()
 	for i := d.next(0, n); i < n; i = d.next(i+1, n) {
@@ -28,7 +28,7 @@ func (d *Decoder) WeighFields(l *schema.Layout, row schema.Rows, limit int, weig
 }
 
 // WeighMotion does the same for the rest of a Motion section.
-func (d *Decoder) WeighMotion(h MotionHead, l *schema.Layout, row schema.Rows, weigh Weigher) {
+func (d *Decoder) WeighMotion(h MotionHead, l *rep.Layout, row rep.Rows, weigh Weigher) {
 	orders := Orders(d.Wide(uint(orderBits * len(l.Motion))))
 	for range bits.OnesCount64(h.Slots) {
 		hasTail := l.HasDiscrete && d.Bool()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/repnode/repnode/internal/rep"
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
 	"github.com/repnode/repnode/schema"
 )
@@ -51,15 +52,15 @@ func (l list[T]) count(c *pb.Column, n, width int) (row int, err error) {
 	}
 }
 
-func codecOf(s schema.Slot) codec {
+func codecOf(s rep.Slot) codec {
 	switch s.Kind {
-	case schema.Ref:
+	case rep.Ref:
 		return handles{}
-	case schema.Bytes:
+	case rep.Bytes:
 		return copied[[]byte]{blobs, bytes.Clone}
-	case schema.String, schema.Token:
+	case rep.String, rep.Token:
 		return copied[string]{texts, text}
-	case schema.List, schema.Map:
+	case rep.List, rep.Map:
 		return newCollection(s)
 	}
 	t, width := s.Type, 1

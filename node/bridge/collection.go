@@ -4,8 +4,8 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/repnode/repnode/internal/rep"
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
-	"github.com/repnode/repnode/schema"
 )
 
 // collection is a list or a map. The elements of all rows are rows of a shape of their own; a map's are
@@ -18,9 +18,9 @@ type collection struct {
 
 const keyField, valueField = 1, 2 // of an entry
 
-func newCollection(s schema.Slot) collection {
+func newCollection(s rep.Slot) collection {
 	elem := newShape(s.ElemType, s.Elements)
-	return collection{s.Type, elem.only(func(f *field) bool { return s.Kind == schema.List || f.Name != "Used" }), reflect.SliceOf(s.ElemType)}
+	return collection{s.Type, elem.only(func(f *field) bool { return s.Kind == rep.List || f.Name != "Used" }), reflect.SliceOf(s.ElemType)}
 }
 
 func (l collection) in(row unsafe.Pointer, offset uintptr) reflect.Value {

@@ -93,7 +93,7 @@ func (b *Bridge) commit(c *pb.Commit) error {
 		}
 	}
 	if b.rehearsal == nil {
-		b.rehearsal = b.node.World().Rehearse(b.objects.id)
+		b.rehearsal = core.Rehearse(b.node.World(), b.objects.id)
 	}
 	t := &b.tx
 	defer t.reset()

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/node"
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
-	"github.com/repnode/repnode/schema"
 )
 
 // class is one of the game's classes.
@@ -45,7 +45,7 @@ func (b *Bridge) declare(hello *pb.Hello) error {
 	if hello.Input == nil {
 		return nil
 	}
-	s, err := b.describe("input", hello.Input.Name, hello.Input.Fields, schema.DescribeMessageAs)
+	s, err := b.describe("input", hello.Input.Name, hello.Input.Fields, rep.DescribeMessageAs)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (b *Bridge) declare(hello *pb.Hello) error {
 // maxHelloFields bounds the memory of a Hello, in which a few bytes can declare an array of thousands.
 const maxHelloFields = 1 << 16
 
-func (b *Bridge) describe(what, name string, fields []*pb.Field, bind func(string, reflect.Type) (*schema.Binding, error)) (*shape, error) {
+func (b *Bridge) describe(what, name string, fields []*pb.Field, bind func(string, reflect.Type) (*rep.Binding, error)) (*shape, error) {
 	t, err := structOf(fields)
 	if err = cmp.Or(checkName(name), err); err != nil {
 		return nil, &refusal{cause: fmt.Errorf("%s %.200s: %w", what, name, refuse(err).cause), field: refuse(err).field}
@@ -71,7 +71,7 @@ func (b *Bridge) describe(what, name string, fields []*pb.Field, bind func(strin
 	return newShape(t, binding), nil
 }
 
-func countFields(b *schema.Binding) (n int) {
+func countFields(b *rep.Binding) (n int) {
 	for slot := range b.Slots() {
 		if n++; slot.Elements != nil {
 			n += countFields(slot.Elements)
@@ -84,7 +84,7 @@ func (b *Bridge) declareClass(c *pb.Class) error {
 	if b.classes[c.Name] != nil {
 		return refusef("class %s: a class has this name already", c.Name)
 	}
-	s, err := b.describe("class", c.Name, c.Fields, schema.DescribeAs)
+	s, err := b.describe("class", c.Name, c.Fields, rep.DescribeAs)
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func priorityOf(p *pb.Priority) (core.Priority, error) {
 }
 
 func (b *Bridge) declareMessage(m *pb.MessageType) error {
-	s, err := b.describe("message", m.Name, m.Fields, schema.DescribeMessageAs)
+	s, err := b.describe("message", m.Name, m.Fields, rep.DescribeMessageAs)
 	if err != nil {
 		return err
 	}

@@ -8,9 +8,9 @@ import (
 	"unsafe"
 
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/node"
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
-	"github.com/repnode/repnode/schema"
 )
 
 // write is a column of an Update that is waiting.
@@ -21,7 +21,7 @@ type write struct {
 }
 
 // isFlat reports whether writing the field can wait: it changes no size, and needs no id looked up.
-func (f *field) isFlat() bool { return !f.IsPart() && f.Kind != schema.Ref }
+func (f *field) isFlat() bool { return !f.IsPart() && f.Kind != rep.Ref }
 
 // checkColumns is shape.check for some objects.
 func (t *transaction) checkColumns(c *class, columns []*pb.Column, ids []uint32) error {
@@ -34,7 +34,7 @@ func (t *transaction) checkColumns(c *class, columns []*pb.Column, ids []uint32)
 
 func (c *class) checkSize(value unsafe.Pointer) error {
 	if err := c.core.Check(value); err != nil {
-		return refuse(err).in(new(schema.Poller).Largest(c.binding, value))
+		return refuse(err).in(new(rep.Poller).Largest(c.binding, value))
 	}
 	return nil
 }

@@ -9,10 +9,10 @@ import (
 	"slices"
 
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/node"
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
-	"github.com/repnode/repnode/schema"
 	"github.com/repnode/repnode/shard"
 )
 
@@ -41,7 +41,7 @@ func (b *Bridge) seal(s *pb.Send, now bool) (send func() error, err error) {
 	if bad, ok := errors.AsType[*wire.FieldError](err); ok {
 		err = refuse(err).in(bad.Field)
 	} else if errors.Is(err, core.ErrLimit) {
-		err = refuse(err).in(new(schema.Poller).Largest(m.binding, value.UnsafePointer()))
+		err = refuse(err).in(new(rep.Poller).Largest(m.binding, value.UnsafePointer()))
 	}
 	if err != nil {
 		return nil, refuse(err).of(s.Object)

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/repnode/repnode/internal/rep"
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
-	"github.com/repnode/repnode/schema"
 )
 
 // rows are pointers to values of one shape's Go type.
@@ -16,20 +16,20 @@ type rows = []unsafe.Pointer
 // shape moves the fields of a Go type to and from columns: a class's, a message's or an element's.
 type shape struct {
 	typ     reflect.Type
-	binding *schema.Binding
+	binding *rep.Binding
 	fields  []*field
 	byName  map[string]*field
 }
 
 type field struct {
-	schema.Slot
+	rep.Slot
 	codec
 	seen bool // scratch, of shape.check
 }
 
 func (f *field) isOf(c *pb.Column) bool { return c.Field == f.Name }
 
-func newShape(t reflect.Type, b *schema.Binding) *shape {
+func newShape(t reflect.Type, b *rep.Binding) *shape {
 	s := &shape{typ: t, binding: b, byName: map[string]*field{}}
 	for slot := range b.Slots() {
 		s.add(&field{Slot: slot, codec: codecOf(slot)})

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/repnode/repnode/internal/rep"
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
 	"github.com/repnode/repnode/schema"
 )
@@ -45,16 +46,16 @@ var goTypes = map[pb.Type]reflect.Type{
 	pb.Type_TYPE_CUSTOM:      reflect.TypeFor[custom](),
 }
 
-// maxStructBytes is more than any struct of schema.MaxFields fields has. Arrays of arrays are held to it
+// maxStructBytes is more than any struct of rep.MaxFields fields has. Arrays of arrays are held to it
 // before Go is asked for a type that no memory could hold.
-const maxStructBytes = 32 * schema.MaxFields
+const maxStructBytes = 32 * rep.MaxFields
 
-var errTooManyFields = fmt.Errorf("more than the limit of %d fields: use a list", schema.MaxFields)
+var errTooManyFields = fmt.Errorf("more than the limit of %d fields: use a list", rep.MaxFields)
 
 // structOf returns the tagged struct that a game in Go would have written. Package schema then reads it
 // as it reads any other, and judges the options.
 func structOf(fields []*pb.Field) (reflect.Type, error) {
-	if len(fields) > schema.MaxFields {
+	if len(fields) > rep.MaxFields {
 		return nil, errTooManyFields
 	}
 	members := make([]reflect.StructField, len(fields))

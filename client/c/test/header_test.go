@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/repnode/repnode/client"
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 func read(t *testing.T, path string) string {
@@ -26,11 +26,11 @@ func TestTheHeadersNumbersAreGos(t *testing.T) {
 		header[m[1]], _ = strconv.Atoi(m[2])
 	}
 	for name, number := range map[string]any{
-		"BOOL": schema.FlatBool, "INT8": schema.FlatInt8, "INT16": schema.FlatInt16, "INT32": schema.FlatInt32, "INT64": schema.FlatInt64,
-		"UINT8": schema.FlatUint8, "UINT16": schema.FlatUint16, "UINT32": schema.FlatUint32, "UINT64": schema.FlatUint64,
-		"FLOAT": schema.FlatFloat, "DOUBLE": schema.FlatDouble, "VEC2": schema.FlatVec2, "VEC3": schema.FlatVec3,
-		"DVEC2": schema.FlatDVec2, "DVEC3": schema.FlatDVec3, "QUAT": schema.FlatQuat, "ID": schema.FlatID, "BITS": schema.FlatBits,
-		"TEXT": schema.FlatText, "BYTES": schema.FlatBytes, "LIST": schema.FlatList, "MAP": schema.FlatMap,
+		"BOOL": rep.FlatBool, "INT8": rep.FlatInt8, "INT16": rep.FlatInt16, "INT32": rep.FlatInt32, "INT64": rep.FlatInt64,
+		"UINT8": rep.FlatUint8, "UINT16": rep.FlatUint16, "UINT32": rep.FlatUint32, "UINT64": rep.FlatUint64,
+		"FLOAT": rep.FlatFloat, "DOUBLE": rep.FlatDouble, "VEC2": rep.FlatVec2, "VEC3": rep.FlatVec3,
+		"DVEC2": rep.FlatDVec2, "DVEC3": rep.FlatDVec3, "QUAT": rep.FlatQuat, "ID": rep.FlatID, "BITS": rep.FlatBits,
+		"TEXT": rep.FlatText, "BYTES": rep.FlatBytes, "LIST": rep.FlatList, "MAP": rep.FlatMap,
 
 		"SPAWN": client.SpawnEvent, "CHANGE": client.ChangeEvent, "DESPAWN": client.DespawnEvent, "RESOLVE": client.ResolveEvent,
 		"MESSAGE": client.MessageEvent, "CORRECTION": client.CorrectionEvent, "GONE": client.GoneEvent, "RESUMED": client.ResumeEvent,

@@ -1,4 +1,4 @@
-package schema_test
+package rep_test
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package schema_test
+package rep_test
 
 import (
 	"errors"
@@ -8,11 +8,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/schema"
 )
 
 func describe[T any]() error {
-	_, err := schema.Describe(reflect.TypeFor[T]())
+	_, err := rep.Describe(reflect.TypeFor[T]())
 	return err
 }
 
@@ -57,8 +58,8 @@ func TestUnsupportedTypeIsRefusedByName(t *testing.T) {
 func TestLimitsOfAClassAreNamed(t *testing.T) {
 	type tree struct{ Left, Right []tree }
 	require.ErrorContains(t, describe[tree](), "nest more than the limit")
-	require.NoError(t, field[[schema.MaxFields]bool]())
-	require.ErrorContains(t, field[[schema.MaxFields + 1]bool](), "limit of 4096 fields")
+	require.NoError(t, field[[rep.MaxFields]bool]())
+	require.ErrorContains(t, field[[rep.MaxFields + 1]bool](), "limit of 4096 fields")
 }
 
 func TestWrongTagIsRefusedWithItsFieldAndCause(t *testing.T) {

@@ -1,4 +1,4 @@
-package schema
+package rep
 
 import (
 	"errors"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/repnode/repnode/asm"
+	"github.com/repnode/repnode/schema"
 )
 
 // Limits on a Layout.
@@ -29,17 +30,17 @@ const (
 // Field is one replicated value. Members of nested structs and arrays are fields of their own,
 // named like "Gun.Ammo" and "Slots[2]".
 type Field struct {
-	Name     string    `json:"name"`
-	Kind     Kind      `json:"kind"`
-	When     Condition `json:"when,omitzero"`
-	Count    int       `json:"count,omitzero"`
-	Min      int64     `json:"min,omitzero"`
-	Max      int64     `json:"max,omitzero"`
-	Step     float64   `json:"step,omitzero"`
-	Bits     uint8     `json:"bits,omitzero"`
-	Position bool      `json:"position,omitzero"`
-	Snap     float64   `json:"snap,omitzero"` // a position that moves further in a tick has teleported
-	Elem     *Layout   `json:"elem,omitzero"`
+	Name     string           `json:"name"`
+	Kind     Kind             `json:"kind"`
+	When     schema.Condition `json:"when,omitzero"`
+	Count    int              `json:"count,omitzero"`
+	Min      int64            `json:"min,omitzero"`
+	Max      int64            `json:"max,omitzero"`
+	Step     float64          `json:"step,omitzero"`
+	Bits     uint8            `json:"bits,omitzero"`
+	Position bool             `json:"position,omitzero"`
+	Snap     float64          `json:"snap,omitzero"` // a position that moves further in a tick has teleported
+	Elem     *Layout          `json:"elem,omitzero"`
 
 	Role  Role   `json:"-"`
 	Lanes []Lane `json:"-"` // one for each word of the value; none for a Part
@@ -136,7 +137,7 @@ func (l *Layout) place(f *Field, depth int) (err error) {
 		return err
 	}
 	switch {
-	case depth > 0 && (f.When != Everyone || f.Position):
+	case depth > 0 && (f.When != schema.Everyone || f.Position):
 		return errors.New("a condition or position cannot be inside a collection or a message")
 	case f.Position && l.Position != nil:
 		return fmt.Errorf("%s is the position already", printable(l.Position.Name))
@@ -164,7 +165,7 @@ func (l *Layout) place(f *Field, depth int) (err error) {
 	}
 	f.Stamp = l.Words + len(f.Lanes)
 	l.Words = f.Stamp + 1
-	if f.When == Switch {
+	if f.When == schema.Switch {
 		l.Words++
 	}
 	return nil
@@ -191,7 +192,7 @@ func (l *Layout) assignRoles() {
 		f := &l.Fields[i]
 		continuous := f.Kind >= Stepped && f.Kind <= Rotation
 		switch {
-		case f.When != Everyone || f.IsPart():
+		case f.When != schema.Everyone || f.IsPart():
 			f.Role = Detail
 		case continuous && (f.Position || len(f.Lanes) <= spare):
 			f.Role = Motion

@@ -1,10 +1,12 @@
-package schema
+package rep
 
 import (
 	"math"
 	"reflect"
 	"slices"
 	"unsafe"
+
+	"github.com/repnode/repnode/schema"
 )
 
 func (k Kind) continuous() bool { return k >= Float32 && k <= Rotation }
@@ -40,7 +42,7 @@ func (b *Binding) Blend(value unsafe.Pointer, from, to []uint32, share, ticks fl
 				*at[float32](value, m.offset+uintptr(4*(i-m.At))) = float32(lerp(m.real(from[i]), m.real(to[i]), share))
 			}
 		case m.Kind == Rotation:
-			*at[Quat](value, m.offset) = slerp(m.rotation(from[m.At:]), m.rotation(to[m.At:]), share)
+			*at[schema.Quat](value, m.offset) = slerp(m.rotation(from[m.At:]), m.rotation(to[m.At:]), share)
 		default:
 			for part := range m.floats() {
 				m.storeFloat(unsafe.Add(value, m.offset), part, m.between(m.Float(from[m.At:], part), m.Float(to[m.At:], part), share))
@@ -76,8 +78,8 @@ func wrap(angle, turn float64) float64 {
 	return angle
 }
 
-func slerp(p, q Quat, share float64) Quat {
-	if p == (Quat{}) || q == (Quat{}) {
+func slerp(p, q schema.Quat, share float64) schema.Quat {
+	if p == (schema.Quat{}) || q == (schema.Quat{}) {
 		return p
 	}
 	cosine := float64(p.X*q.X) + float64(p.Y*q.Y) + float64(p.Z*q.Z) + float64(p.W*q.W)
@@ -87,5 +89,5 @@ func slerp(p, q Quat, share float64) Quat {
 	}
 	b = math.Copysign(b, cosine) // q and -q are one rotation; take the nearer
 	mix := func(x, y float32) float32 { return float32(a*float64(x) + b*float64(y)) }
-	return Quat{mix(p.X, q.X), mix(p.Y, q.Y), mix(p.Z, q.Z), mix(p.W, q.W)}
+	return schema.Quat{X: mix(p.X, q.X), Y: mix(p.Y, q.Y), Z: mix(p.Z, q.Z), W: mix(p.W, q.W)}
 }

@@ -1,16 +1,20 @@
-package schema
+package rep
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/repnode/repnode/schema"
+)
 
 // Point returns the position of the row that starts at words[0]. The layout must have one.
-func (l *Layout) Point(words []uint32) Vec3 {
+func (l *Layout) Point(words []uint32) schema.Vec3 {
 	f := l.Position
 	return point(words[f.At:], f.Step, f.Count == 3)
 }
 
-func point(words []uint32, step float64, hasZ bool) Vec3 {
+func point(words []uint32, step float64, hasZ bool) schema.Vec3 {
 	_ = words[2] // a flat position has its stamp there
-	p := Vec3{X: float32(float64(int32(words[0])) * step), Y: float32(float64(int32(words[1])) * step)}
+	p := schema.Vec3{X: float32(float64(int32(words[0])) * step), Y: float32(float64(int32(words[1])) * step)}
 	if hasZ {
 		p.Z = float32(float64(int32(words[2])) * step)
 	}

@@ -1,4 +1,4 @@
-package schema
+package rep
 
 import (
 	"errors"
@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/repnode/repnode/schema"
 )
 
 // tag is the options of one rep tag, with those that it inherits from the fields around it.
 type tag struct {
 	name    string
-	when    Condition
+	when    schema.Condition
 	options map[string]float64 // a flag's value is 0
 }
 
@@ -38,7 +40,8 @@ func parseTag(text string, outer tag) (tag, error) {
 }
 
 func (t *tag) set(key, value string, hasValue bool) error {
-	when, isCondition := conditionNamed(key)
+	var when schema.Condition
+	isCondition := when.UnmarshalText([]byte(key)) == nil
 	isFlag := slices.Contains(flagOptions, key)
 	_, repeated := t.options[key]
 	switch {
@@ -47,7 +50,7 @@ func (t *tag) set(key, value string, hasValue bool) error {
 		return fmt.Errorf("tag option %s is given twice", key)
 	case (isCondition || isFlag) && hasValue:
 		return fmt.Errorf("tag option %s takes no value", key)
-	case isCondition && t.when != Everyone && t.when != when:
+	case isCondition && t.when != schema.Everyone && t.when != when:
 		return fmt.Errorf("conditions %s and %s cannot both apply", t.when, when)
 	case isCondition:
 		t.when = when
@@ -64,7 +67,10 @@ func (t *tag) set(key, value string, hasValue bool) error {
 		}
 		t.options[key] = n
 	default:
-		known := slices.Concat(flagOptions, numberOptions, []string{"name"}, conditionNames[1:])
+		known := slices.Concat(flagOptions, numberOptions, []string{"name"})
+		for c := schema.Owner; c <= schema.Switch; c++ {
+			known = append(known, c.String())
+		}
 		return fmt.Errorf("unknown tag option %q: the options are %s", key, strings.Join(known, ", "))
 	}
 	return nil

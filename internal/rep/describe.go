@@ -1,4 +1,4 @@
-package schema
+package rep
 
 import (
 	"cmp"
@@ -7,6 +7,8 @@ import (
 	"math"
 	"reflect"
 	"slices"
+
+	"github.com/repnode/repnode/schema"
 )
 
 // Binding ties a Layout to a Go type. It does not change once made.
@@ -123,9 +125,9 @@ func unsupported(t reflect.Type) error {
 }
 
 var (
-	handleType    = reflect.TypeFor[Handle]()
-	quatType      = reflect.TypeFor[Quat]()
-	quantiserType = reflect.TypeFor[Quantiser]()
+	handleType    = reflect.TypeFor[schema.Handle]()
+	quatType      = reflect.TypeFor[schema.Quat]()
+	quantiserType = reflect.TypeFor[schema.Quantiser]()
 )
 
 func isLeaf(t reflect.Type, options tag) bool {

@@ -1,4 +1,4 @@
-package schema_test
+package rep_test
 
 import (
 	"math/rand/v2"
@@ -8,23 +8,23 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/repnode/repnode/schema"
+	"github.com/repnode/repnode/internal/rep"
 )
 
 // cell is one row of a type, and the problems that polling it has reported.
 type cell[T any] struct {
-	*schema.Binding
-	poller   schema.Poller
-	row      schema.Rows
+	*rep.Binding
+	poller   rep.Poller
+	row      rep.Rows
 	problems []string
 }
 
 func newCell[T any](t *testing.T) *cell[T] {
 	t.Helper()
-	b, err := schema.Describe(reflect.TypeFor[T]())
+	b, err := rep.Describe(reflect.TypeFor[T]())
 	require.NoError(t, err)
 	c := &cell[T]{Binding: b, row: b.Layout.NewRows(1)}
-	c.poller = schema.Poller{Space: schema.NewSpace(), Report: func(f *schema.Field, problem schema.Problem) {
+	c.poller = rep.Poller{Space: rep.NewSpace(), Report: func(f *rep.Field, problem rep.Problem) {
 		c.problems = append(c.problems, f.Name+" "+string(problem))
 	}}
 	return c

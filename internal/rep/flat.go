@@ -1,4 +1,4 @@
-package schema
+package rep
 
 import (
 	"cmp"
@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"unsafe"
+
+	"github.com/repnode/repnode/schema"
 )
 
 // Struct describes a struct of another language, which lies flat in memory that Go does not manage.
@@ -71,8 +73,8 @@ var flats = [...]struct {
 	FlatUint64: {"uint64", Int, reflect.TypeFor[uint64]()},
 	FlatFloat:  {"float", Float32, reflect.TypeFor[float32]()},
 	FlatDouble: {"double", Float64, reflect.TypeFor[float64]()},
-	FlatVec2:   {"vec2", Float32, reflect.TypeFor[Vec2]()},
-	FlatVec3:   {"vec3", Float32, reflect.TypeFor[Vec3]()},
+	FlatVec2:   {"vec2", Float32, reflect.TypeFor[schema.Vec2]()},
+	FlatVec3:   {"vec3", Float32, reflect.TypeFor[schema.Vec3]()},
 	FlatDVec2:  {"dvec2", Float64, reflect.TypeFor[struct{ X, Y float64 }]()},
 	FlatDVec3:  {"dvec3", Float64, reflect.TypeFor[struct{ X, Y, Z float64 }]()},
 	FlatQuat:   {"quat", Rotation, quatType},

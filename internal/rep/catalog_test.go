@@ -1,4 +1,4 @@
-package schema_test
+package rep_test
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/schema"
 )
 
@@ -21,14 +22,14 @@ type catalogued struct {
 	Bags   map[string][]ranged
 }
 
-func sampleCatalog(t testing.TB) (*schema.Binding, *schema.Catalog, []byte) {
-	class, err := schema.Describe(reflect.TypeFor[catalogued]())
+func sampleCatalog(t testing.TB) (*rep.Binding, *rep.Catalog, []byte) {
+	class, err := rep.Describe(reflect.TypeFor[catalogued]())
 	require.NoError(t, err)
-	message, err := schema.DescribeMessage(reflect.TypeFor[exact]())
+	message, err := rep.DescribeMessage(reflect.TypeFor[exact]())
 	require.NoError(t, err)
-	c := &schema.Catalog{
-		Classes: []*schema.Layout{class.Layout}, MaxObjectBytes: 100, MaxMessageBytes: 10,
-		Messages: []schema.Message{{Layout: message.Layout, Delivery: schema.Bulk, ToNode: true}},
+	c := &rep.Catalog{
+		Classes: []*rep.Layout{class.Layout}, MaxObjectBytes: 100, MaxMessageBytes: 10,
+		Messages: []rep.Message{{Layout: message.Layout, Delivery: rep.Bulk, ToNode: true}},
 	}
 	data, err := json.Marshal(c)
 	require.NoError(t, err)
@@ -37,7 +38,7 @@ func sampleCatalog(t testing.TB) (*schema.Binding, *schema.Catalog, []byte) {
 
 func TestCatalogSurvivesJSON(t *testing.T) {
 	_, want, data := sampleCatalog(t)
-	got, err := schema.ParseCatalog(data)
+	got, err := rep.ParseCatalog(data)
 	require.NoError(t, err)
 	require.Equal(t, want, got)
 }
@@ -59,7 +60,7 @@ func TestCatalogThatMakesNoSenseIsRefused(t *testing.T) {
 		"bits=0":           catalogWith(`"kind":"rotation"`),
 		"needs an element": catalogWith(`"kind":"list"`),
 	} {
-		_, err := schema.ParseCatalog(data)
+		_, err := rep.ParseCatalog(data)
 		require.ErrorContains(t, err, why)
 	}
 }
@@ -71,14 +72,14 @@ func FuzzParseCatalog(f *testing.F) {
 	f.Add(catalogWith(`"name":"Bags","kind":"map","elem":{"fields":[{"name":"Value","kind":"list","elem":{}}]}`))
 	f.Add(catalogWith(`"name":"Yaw","kind":"float64","count":1`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		c, err := schema.ParseCatalog(data)
+		c, err := rep.ParseCatalog(data)
 		if err != nil {
 			return
 		}
 		for _, l := range c.Classes {
 			if b, err := local.Rebind(l); err == nil {
 				var value catalogued
-				b.Store(unsafe.Pointer(&value), l.NewRows(1), schema.NewSpace())
+				b.Store(unsafe.Pointer(&value), l.NewRows(1), rep.NewSpace())
 				require.Zero(t, value)
 			}
 		}

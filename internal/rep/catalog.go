@@ -1,4 +1,4 @@
-package schema
+package rep
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package schema
+package rep
 
 import (
 	"bytes"
@@ -9,15 +9,16 @@ import (
 	"unsafe"
 
 	"github.com/repnode/repnode/bitarray"
+	"github.com/repnode/repnode/schema"
 )
 
 // Resolver turns an object's id into its handle.
 type Resolver interface {
-	Resolve(id uint64) Handle
+	Resolve(id uint64) schema.Handle
 }
 
 // Resolve returns a handle with no index, which is all that a client needs.
-func (s Space) Resolve(id uint64) Handle { return s.Handle(id, 0) }
+func (s Space) Resolve(id uint64) schema.Handle { return s.Handle(id, 0) }
 
 // Store writes a row to a value of b's Go type. Slices and maps are made anew, so that a shallow
 // copy of the value from before stays as it was.
@@ -89,9 +90,9 @@ func (m *member) store(value unsafe.Pointer, row Rows, handles Resolver) {
 	case Int64, Uint64:
 		m.storeInteger(to, joinWide(words))
 	case Ref:
-		*(*Handle)(to) = handles.Resolve(joinWide(words))
+		*(*schema.Handle)(to) = handles.Resolve(joinWide(words))
 	case Rotation:
-		*(*Quat)(to) = m.rotation(words)
+		*(*schema.Quat)(to) = m.rotation(words)
 	case Custom:
 		m.quantiser(to).Dequantise(joinCustom(words))
 	default:

@@ -1,9 +1,11 @@
-package schema
+package rep
 
 import (
 	"math"
 	"reflect"
 	"unsafe"
+
+	"github.com/repnode/repnode/schema"
 )
 
 type (
@@ -39,13 +41,13 @@ func (p *Poller) quantiseOne(m *member, i int, value unsafe.Pointer) {
 	case Bool:
 		p.columns[0][i] = uint32(*(*uint8)(value))
 	case Ref:
-		h := *(*Handle)(value)
+		h := *(*schema.Handle)(value)
 		if _, ours := p.Space.Index(h); !ours && !h.IsZero() {
 			p.hold(m, i, ForeignHandle)
 		}
-		p.columns[0][i], p.columns[1][i] = splitWide(h.id)
+		p.columns[0][i], p.columns[1][i] = splitWide(h.ID())
 	case Rotation:
-		words, ok := m.quantiseRotation(*(*Quat)(value))
+		words, ok := m.quantiseRotation(*(*schema.Quat)(value))
 		if !ok {
 			p.hold(m, i, NotFinite)
 		}
@@ -62,8 +64,8 @@ func (p *Poller) quantiseOne(m *member, i int, value unsafe.Pointer) {
 	}
 }
 
-func (m *member) quantiser(value unsafe.Pointer) Quantiser {
-	q, _ := reflect.TypeAssert[Quantiser](reflect.NewAt(m.typ, value))
+func (m *member) quantiser(value unsafe.Pointer) schema.Quantiser {
+	q, _ := reflect.TypeAssert[schema.Quantiser](reflect.NewAt(m.typ, value))
 	return q
 }
 
@@ -174,7 +176,7 @@ func (p *Poller) clamp(m *member, i int, steps, least, most float64) float64 {
 func (f *Field) rotationSteps() int64 { return 1<<(f.Bits-1) - 1 }
 
 // quantiseRotation returns which part is largest, from 1, and the other three. A zero Quat is all zero.
-func (f *Field) quantiseRotation(q Quat) (words [4]uint32, ok bool) {
+func (f *Field) quantiseRotation(q schema.Quat) (words [4]uint32, ok bool) {
 	parts := [4]float64{float64(q.X), float64(q.Y), float64(q.Z), float64(q.W)}
 	largest, squares := 0, 0.0
 	for i, x := range parts {
@@ -194,9 +196,9 @@ func (f *Field) quantiseRotation(q Quat) (words [4]uint32, ok bool) {
 	return words, true
 }
 
-func (f *Field) rotation(words []uint32) Quat {
+func (f *Field) rotation(words []uint32) schema.Quat {
 	if words[0] == 0 {
-		return Quat{}
+		return schema.Quat{}
 	}
 	var parts [4]float64
 	largest, rest := (words[0]-1)%4, 1.0
@@ -206,5 +208,5 @@ func (f *Field) rotation(words []uint32) Quat {
 		rest -= float64(x * x)
 	}
 	parts[largest] = math.Sqrt(max(rest, 0))
-	return Quat{float32(parts[0]), float32(parts[1]), float32(parts[2]), float32(parts[3])}
+	return schema.Quat{X: float32(parts[0]), Y: float32(parts[1]), Z: float32(parts[2]), W: float32(parts[3])}
 }
