@@ -6,6 +6,7 @@ import (
 
 	"github.com/repnode/repnode/bitarray"
 	"github.com/repnode/repnode/internal/frame"
+	"github.com/repnode/repnode/internal/wire"
 )
 
 // Filters and nodes run on shards, many at once, while the game makes its next tick. They are
@@ -23,8 +24,35 @@ type (
 	Candidate = frame.Candidate
 )
 
-// SetFilter sets the filter of the class's roots, or removes it if f is nil.
+// SetFilter sets the filter of the class's roots, or removes it if f is nil. The filter also says who
+// learns that a static object is destroyed: it goes on being asked about the object, as that last was.
 func (c *class) SetFilter(f Filter) {
+	c.setFilter(f)
+	w := c.world
+	if slices.ContainsFunc(w.draft.Filters[wire.GoneClass+1:], func(f Filter) bool { return f != nil }) {
+		w.markers.setFilter(markerFilter{})
+	} else {
+		w.markers.setFilter(nil)
+	}
+}
+
+// markerFilter hides a marker if the filter of the object that left it hides that object.
+type markerFilter struct{}
+
+func (markerFilter) Hide(from Onlooker, batch []Candidate) {
+	f := frame.Of(from)
+	for i := range batch {
+		marker, _ := f.Find(batch[i].Object)
+		batch[i].Object = f.Object(marker).Tied().Remains
+		remains, _ := f.Find(batch[i].Object)
+		batch[i].Position, _ = f.Position(remains)
+		if filter := f.Filters[f.Class(remains).Number]; filter != nil {
+			filter.Hide(from, batch[i:i+1:i+1])
+		}
+	}
+}
+
+func (c *class) setFilter(f Filter) {
 	w := c.world
 	had := w.draft.Filters[c.shared.Number] != nil
 	if w.draft.Filters[c.shared.Number] = f; had == (f != nil) {
@@ -52,7 +80,8 @@ func (w *World) SetNode(name string, n Node) {
 
 // Peek is how a Filter or a Node reads an object: it copies the state published at the onlooker's
 // tick into value, and reports whether the object was there. Handles in that state serve only for
-// their ID. It is safe on any goroutine.
+// their ID. It is safe on any goroutine. A destroyed static object is there, in its last state, until
+// its id is used again.
 func (c *Class[T]) Peek(from Onlooker, h Handle, value *T) bool {
 	f := frame.Of(from)
 	index, ok := f.Find(h)

@@ -159,11 +159,11 @@ func (w *World) leaveMarker(of uint32) {
 	was, marker := w.draft.Object(of), w.draft.Object(index)
 	marker.Static, marker.Owner, marker.OwnerOnly, marker.Cull, marker.Route = was.Static, was.Owner, was.OwnerOnly, was.Cull, was.Route
 	w.statics[was.Static] = index
-	if links := was.Links; links != nil {
-		own := w.draft.EditLinks(index)
-		own.Restricted, own.Allowed = links.Restricted, append(own.Allowed, links.Allowed...)
-		for _, group := range links.Groups {
-			w.groups[group].add(index)
-		}
+	links, own := was.Tied(), w.draft.EditLinks(index)
+	own.Restricted, own.Allowed = links.Restricted, append(own.Allowed, links.Allowed...)
+	for _, group := range links.Groups {
+		w.groups[group].add(index)
 	}
+	// Its class may get a filter at any time, which will want to read it.
+	own.Remains, w.entries.At(of).marked = w.draft.Handle(of), true
 }

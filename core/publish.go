@@ -51,7 +51,9 @@ func (w *World) forget(tick uint64) {
 	}
 	d.News = slices.Delete(d.News, 0, stale)
 	for ; w.ended.Len() > 0 && w.ended.At(0).tick <= tick; w.ended.Pop(1) {
-		w.release(w.ended.At(0).number)
+		if index := w.ended.At(0).number; !w.entries.At(index).marked {
+			w.release(index)
+		}
 	}
 	for ; w.endedGroups.Len() > 0 && w.endedGroups.At(0).tick <= tick; w.endedGroups.Pop(1) {
 		number := w.endedGroups.At(0).number

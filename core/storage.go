@@ -30,6 +30,7 @@ type entry struct {
 	news      frame.Event
 	dormant   bool
 	followed  bool // by a view, at some time
+	marked    bool // it has ended, and is released with the marker that it left
 }
 
 func (b *block) attach(index uint32, value unsafe.Pointer) {
@@ -76,6 +77,9 @@ func (w *World) addBlock(c *class) int {
 // release frees the index of an ended object, now that no shard needs it.
 func (w *World) release(index uint32) {
 	number := index / 64
+	if remains, ok := w.draft.Space.Index(w.draft.Object(index).Tied().Remains); ok {
+		w.release(remains)
+	}
 	o := w.draft.EditObject(index)
 	if *o = (frame.Object{Links: o.Links, Root: index, Fate: frame.Destroyed}); o.Links != nil {
 		o.Links.CopyFrom(new(frame.Links))

@@ -342,14 +342,66 @@ func TestCollectionThatChangesUnseenKeepsMemoryFlat(t *testing.T) {
 				delete(value.ByName, fmt.Sprint(n-20))
 			}
 		})
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapAlloc)
+		return heap()
 	}
 	warm := heapAfter(1000)
 	require.Less(t, heapAfter(3000)-warm, 64e3, "bytes gained over 60,000 changes")
 
 	g.ok(g.world.SetRoute(h, core.Always))
 	seen.shows(h, *value)
+}
+
+func TestFilterSaysWhoLearnsThatALevelObjectIsGone(t *testing.T) {
+	g := newGame(t)
+	pawns, scores := register[Pawn](g, core.Settings{}), register[Score](g, core.Settings{})
+	const stealthy, plain, unfiltered = 1, 2, 3
+	trap := pawns.spawnStatic(stealthy, Pawn{Pos: at(7), Health: 1})
+	ada := g.join("ada", lossy)
+	g.ok(g.world.SetOwner(trap, ada.seat), g.world.Destroy(trap))
+	g.ok(g.world.Destroy(pawns.spawnStatic(plain, Pawn{})), g.world.Destroy(scores.spawnStatic(unfiltered, Score{})))
+	g.settle()
+	pawns.spawnMany(3, func(int) Pawn { return Pawn{} }) // which must not take the place of what the filter reads
+	pawns.SetFilter(filterFunc(func(from core.Onlooker, batch []core.Candidate) {
+		for i, c := range batch {
+			var p Pawn
+			require.True(t, pawns.Peek(from, c.Object, &p))
+			require.Equal(t, p.Pos, c.Position)
+			require.Equal(t, p.Health == 1, c.Object == trap)
+			batch[i].Hidden = p.Health == 1 && c.Owner != from.Player
+		}
+	}))
+	knows := func(p *player) (ids []uint64) {
+		g.settle()
+		for _, id := range []uint64{stealthy, plain, unfiltered} {
+			if _, gone := p.Static(id); gone {
+				ids = append(ids, id)
+			}
+		}
+		return ids
+	}
+	bob := g.join("bob", lossy)
+	require.Equal(t, []uint64{plain, unfiltered}, knows(bob))
+	require.Equal(t, []uint64{stealthy, plain, unfiltered}, knows(ada))
+	pawns.SetFilter(nil)
+	require.Equal(t, []uint64{stealthy, plain, unfiltered}, knows(bob))
+}
+
+func TestLevelObjectThatIsDestroyedOverAndOverKeepsMemoryFlat(t *testing.T) {
+	g := newGame(t)
+	murals := register[Mural](g, core.Settings{})
+	heapAfter := func(ticks int) float64 {
+		g.ticks(ticks, func(int) { g.ok(g.world.Destroy(murals.spawnStatic(7, Mural{Pixels: noise(1, 1000)}))) })
+		return heap()
+	}
+	warm := heapAfter(200)
+	require.Less(t, heapAfter(1000)-warm, 64e3)
+	runtime.KeepAlive(g)
+}
+
+// heap returns the bytes that are in use.
+func heap() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
 }

@@ -126,6 +126,7 @@ type Links struct {
 	Groups              []uint32
 	Restricted          bool // to the Allowed players
 	Allowed             []PlayerID
+	Remains             schema.Handle // of a marker: the destroyed object, which frames keep for as long
 }
 
 // CopyFrom makes l a deep copy of other.
@@ -134,7 +135,7 @@ func (l *Links) CopyFrom(other *Links) {
 		append(l.Children[:0], other.Children...),
 		append(l.Parents[:0], other.Parents...), append(l.Dependents[:0], other.Dependents...),
 		append(l.Groups[:0], other.Groups...),
-		other.Restricted, append(l.Allowed[:0], other.Allowed...),
+		other.Restricted, append(l.Allowed[:0], other.Allowed...), other.Remains,
 	}
 }
 

@@ -145,7 +145,7 @@ func (p *peer) resolved(holder state, target schema.Handle) {
 func (p *peer) toldGone(static uint64) {
 	shot := p.sim.at(p.Tick())
 	for t, f := range shot.things {
-		if f.class == nil && f.static == static && shot.sees(p.player, t, may) {
+		if f.marker && f.static == static && shot.sees(p.player, t, may) {
 			p.sim.tally["told gone"]++
 			return
 		}

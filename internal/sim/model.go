@@ -37,7 +37,8 @@ type thing struct {
 
 type facts struct {
 	handle    core.Handle
-	class     class // nil for a marker
+	class     class
+	marker    bool // it stands for a static object of that class, which was destroyed
 	static    uint64
 	published *state
 	mood      schema.Condition
@@ -125,7 +126,7 @@ func (s *sim) at(tick uint64) *snapshot {
 	shot := &snapshot{tick, make(map[*thing]*facts, len(all)), map[*player]outlook{}, maps.Clone(s.filtered), s.light}
 	copies := make([]facts, len(all))
 	for i, t := range all {
-		if t.endedAt == 0 && t.class != nil && !t.top().slow {
+		if t.endedAt == 0 && !t.marker && !t.top().slow {
 			t.publish()
 		}
 		copies[i], shot.things[t] = t.facts, &copies[i]

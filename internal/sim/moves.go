@@ -198,7 +198,7 @@ func (s *sim) end(t *thing) {
 	}
 	if t.static != 0 && ending.why != client.OutOfScope {
 		marker := &thing{facts: t.facts}
-		marker.handle, marker.class, marker.children, marker.parents, marker.endedAt = core.Handle{}, nil, nil, nil, 0
+		marker.handle, marker.marker, marker.children, marker.parents, marker.endedAt = core.Handle{}, true, nil, nil, 0
 		s.markers[t.static] = marker
 	}
 }
