@@ -27,6 +27,7 @@ type link struct {
 	ack       wire.Ack
 	unacked   int // packets that no ack has listed yet
 	channels  wire.Channels
+	first     uint16           // segment of each
 	checksums []wire.Checksums // that are to be sent
 	summer    wire.Summer
 	packer    wire.Packer
@@ -44,7 +45,7 @@ func (l *link) restart(now time.Duration, join secure.Join) (err error) {
 	l.sending.Lock()
 	defer l.sending.Unlock()
 	l.join, l.heardAt, l.heard, l.session = join, now, false, nil
-	l.ack, l.unacked, l.channels = wire.Ack{}, 0, wire.Channels{}
+	l.ack, l.unacked, l.channels = wire.Ack{}, 0, wire.NewChannels(l.first)
 	l.handshake, err = secure.NewHandshake(join)
 	return err
 }

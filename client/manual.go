@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/repnode/repnode/internal/secure"
+	"github.com/repnode/repnode/internal/wire"
 )
 
 // Manual is a client with no socket, no goroutine and no clock, for simulators and benchmarks. Its
@@ -19,6 +20,11 @@ func NewManual(joinString string, send func(datagram []byte)) (*Manual, error) {
 	}
 	c, err := newClient(join, send)
 	return &Manual{c}, err
+}
+
+// SetFirstSegment is for a node whose ManualConfig has a FirstSegment. Call it before the first Step.
+func (m *Manual) SetFirstSegment(first uint16) {
+	m.link.first, m.link.channels = first, wire.NewChannels(first)
 }
 
 // Joined reports whether the node has admitted the player and sent its schema.

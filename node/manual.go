@@ -31,6 +31,9 @@ type ManualConfig struct {
 	// Send takes datagrams, which are valid during the call, from a shard or from the handshake (-1).
 	Send      func(shard int, batch []Datagram)
 	FirstTick uint64 // by default 1
+	// FirstSegment is where reliable channels start to count, to test their wrap. Unless it is zero, only
+	// a client.Manual that is told the same can join.
+	FirstSegment uint16
 }
 
 // NewManual returns a node that does nothing by itself.
@@ -48,6 +51,7 @@ func NewManual(config ManualConfig) (*Manual, error) {
 			m.send(number, batch)
 			return 0
 		}))
+		m.shards[number].FirstSegment = config.FirstSegment
 	}
 	for range m.config.Shards {
 		m.addShard(m.Node)

@@ -88,6 +88,7 @@ func (s *Shard) adopt(o *Order) {
 	if len(s.stock) <= 2*len(s.conns) {
 		s.restock(2)
 	}
+	c.channels = wire.NewChannels(s.FirstSegment)
 	c.flights.start(s.frame.Tick)
 	c.pacer.start(s.now, s.config.ByteRate)
 	s.catalog, s.classBits = j.Catalog, pool.Resize(s.classBits, len(j.Catalog.Classes))

@@ -56,6 +56,8 @@ type Shard struct {
 	Events    *pool.Pipe[Event]           // to it
 	Due       atomic.Uint64               // the newest tick that it is to send; the owner writes it
 
+	FirstSegment uint16 // as in wire.NewChannels
+
 	config  Config
 	catalog *rep.Catalog
 	conns   []*conn

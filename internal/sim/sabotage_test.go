@@ -42,6 +42,8 @@ var sabotages = []sabotage{
 	{"no resend", breaks(Converges), "shard/flight.go", "case e.sent != 0:", "case e.sent != 0 && !BROKEN:"},
 	{"subobjects lag", breaks(NeverTorn), "shard/record.go", "complete || d.Any(layout, row)", "complete || !BROKEN && d.Any(layout, row)"},
 	{"subobjects for all", breaks(NeverLeaks), "shard/record.go", "!c.admits(child, owned)", "!BROKEN && !c.admits(child, owned)"},
+	{"markers unfiltered", breaks(NeverLeaks), "core/custom.go", "filter != nil {", "filter != nil && !BROKEN {"},
+	{"segments do not wrap", anySeed, "internal/wire/sender.go", "if taken > s.segments.Len() {", "if taken > s.segments.Len() || BROKEN && next < s.first {"},
 	{"messages overtake", breaks(ExactlyOnce), "shard/outbox.go", "held.Len() > 0 || !to.arrived()", "!BROKEN && held.Len() > 0 || !to.arrived()"},
 	{"claims do not grow", breaks(NeverStarves), "shard/priority.go", "w.await(w.due)", "if BROKEN { w.waiting = 0 }; w.await(w.due)"},
 	{"bytes are free", breaks(Isolated), "shard/pacer.go", "p.credit -= int64(all)", "if !BROKEN { p.credit -= int64(all) }"},

@@ -110,7 +110,7 @@ func run(seed uint64, ticks int, curiosity *rand.Rand) (tally Tally, err error) 
 			err = fmt.Errorf("seed %d: panic: %v\n%s", seed, failure, debug.Stack())
 		}
 	}()
-	s.start()
+	s.start(uint16(-s.random.IntN(1 << s.random.IntN(7)))) // some channels carry few segments, and some many
 	for range ticks {
 		s.injectFaults()
 		s.step(s.oneIn(60) && s.faults.stalls)
@@ -140,15 +140,15 @@ func run(seed uint64, ticks int, curiosity *rand.Rand) (tally Tally, err error) 
 	return s.tally, nil
 }
 
-func (s *sim) start() {
+func (s *sim) start(firstSegment uint16) {
 	s.faults, s.size = pickFaults(s.random), pick(s, sizes)
-	config := nodetest.Config{Seed: s.seed, Config: node.Config{
+	config := nodetest.Config{Seed: s.seed, FirstSegment: firstSegment, Config: node.Config{
 		Shards: pick(s, []int{1, 1, 2, 3}), MaxConnections: 64, MaxBacklog: 64 << 20, ByteRate: pick(s, []int{16 << 10, 64 << 10, 1 << 20}),
 		YUp: s.oneIn(4), CheckWrites: s.oneIn(4), Timeout: pick(s, []time.Duration{9 * time.Second, 30 * time.Second}), ResumeTime: time.Minute,
 		Logger:  slog.New(slog.DiscardHandler),
 		OnFault: func(err error) { s.fail(Works, "the node reported %v", err) },
 	}}
-	// Just below where the wire's ticks and sequence numbers wrap, and the stamps in rows.
+	// Just below where the stamps in rows wrap, and the wire's ticks, inputs and packet numbers, which start from the tick.
 	config.FirstTick = pick(s, []uint64{1, 1 << 16, 1 << 32})
 	config.FirstTick -= s.random.Uint64N(min(config.FirstTick, 120))
 	var err error

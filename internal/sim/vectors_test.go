@@ -77,7 +77,7 @@ func tapInto(lines *[]line) client.Tap {
 // captureSim plays the simulator, and keeps what its busiest client was sent.
 func captureSim(_ *testing.T, seed uint64, ticks int) []line {
 	s := &sim{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), tally: Tally{}}
-	s.start()
+	s.start(0)
 	// The client that replays the packets sends nothing, so the node must have nothing to acknowledge.
 	s.moves = slices.DeleteFunc(s.moves, func(m move) bool { return m.name == "client message" || m.name == "level report" })
 	var captures []*[]line

@@ -29,6 +29,15 @@ type Channels struct {
 	In  [3]Receiver
 }
 
+// NewChannels returns channels whose first segments have this number. Both ends must agree on it: the
+// protocol says zero, and a simulator starts nearer to the wrap.
+func NewChannels(first uint16) (c Channels) {
+	for i := range c.Out {
+		c.Out[i].first, c.In[i].next = first, first
+	}
+	return c
+}
+
 // Backlog returns the bytes that are not delivered yet, on all channels.
 func (c *Channels) Backlog() int { return c.Out[0].Backlog() + c.Out[1].Backlog() + c.Out[2].Backlog() }
 

@@ -19,6 +19,8 @@ type Config struct {
 	node.Config
 	Seed      uint64
 	FirstTick uint64 // by default 1
+	// FirstSegment is where reliable channels start to count, at both ends. They wrap at 65,536.
+	FirstSegment uint16
 	// Frames is how many times in a tick each client is updated, evenly spaced; by default once.
 	Frames int
 }
@@ -31,6 +33,7 @@ type Match struct {
 
 	manual   *node.Manual
 	seed     uint64
+	segment  uint16
 	frames   int
 	arrivals []arrival
 	now      time.Duration
@@ -64,10 +67,11 @@ type Client struct {
 
 // New returns a match with no clients. It has one shard unless the config says otherwise.
 func New(config Config) (*Match, error) {
-	m := &Match{seed: config.Seed, frames: max(config.Frames, 1), byAddr: map[netip.AddrPort]*Client{}}
+	m := &Match{seed: config.Seed, segment: config.FirstSegment, frames: max(config.Frames, 1), byAddr: map[netip.AddrPort]*Client{}}
 	config.Shards = max(config.Shards, 1)
 	var err error
-	if m.manual, err = node.NewManual(node.ManualConfig{Config: config.Config, FirstTick: config.FirstTick, Send: m.send}); err != nil {
+	m.manual, err = node.NewManual(node.ManualConfig{Config: config.Config, FirstTick: config.FirstTick, FirstSegment: m.segment, Send: m.send})
+	if err != nil {
 		return nil, err
 	}
 	m.Node = m.manual.Node
@@ -100,6 +104,7 @@ func (m *Match) ConnectWith(join string, link Link) (*Client, error) {
 	if c.manual, err = client.NewManual(join, c.send); err != nil {
 		return nil, err
 	}
+	c.manual.SetFirstSegment(m.segment)
 	m.Move(c)
 	c.Client, c.up, c.down = c.manual.Client, NewWire(m.seed, 2*m.ports), NewWire(m.seed, 2*m.ports+1)
 	m.clients = append(m.clients, c)
