@@ -133,3 +133,17 @@ func pack(buf []byte, s *Stream, codes []Code, indices *[64]uint32, rows uint64)
 	}
 	return packBMI2(buf, s, codes, indices, rows)
 }
+
+func move(f *Field, places *[64]uint32, to *Positions, rows uint64) uint64 {
+	if active == Go {
+		return moveGo(f, places, to, rows)
+	}
+	return moveAVX2(f, places, to, rows)
+}
+
+func pollWindow(w *Window, p *Polling, rows uint64) uint64 {
+	if active == Go {
+		return rows
+	}
+	return pollWindowAVX2(w, p, rows)
+}

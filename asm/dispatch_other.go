@@ -39,3 +39,9 @@ func pack(buf []byte, s *Stream, codes []Code, indices *[64]uint32, rows uint64)
 }
 
 func prefetchCodes([]Code, *[64]uint32, uint64) {}
+
+func move(f *Field, places *[64]uint32, to *Positions, rows uint64) uint64 {
+	return moveGo(f, places, to, rows)
+}
+
+func pollWindow(_ *Window, _ *Polling, rows uint64) uint64 { return rows }

@@ -78,3 +78,9 @@ func packBMI2(buf []byte, s *Stream, codes []Code, indices *[64]uint32, rows uin
 
 //go:noescape
 func prefetchCodes(codes []Code, indices *[64]uint32, rows uint64)
+
+//go:noescape
+func moveAVX2(f *Field, places *[64]uint32, to *Positions, rows uint64) uint64
+
+//go:noescape
+func pollWindowAVX2(w *Window, p *Polling, rows uint64) uint64

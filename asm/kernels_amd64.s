@@ -1403,6 +1403,237 @@ done:
 	MOVB R10, ret+72(FP)
 	RET
 
+// func moveAVX2(f *byte, places *[64]uint32, to *byte, rows uint64) uint64
+// Requires: AVX, BMI
+TEXT ·moveAVX2(SB), NOSPLIT, $8-40
+	MOVQ         f+0(FP), AX
+	MOVQ         to+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         8(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         48(AX), AX
+	MOVQ         (CX), DI
+	MOVQ         places+8(FP), R8
+	MOVQ         rows+24(FP), R9
+	VBROADCASTSD 32(CX), Y0
+	XORQ         R10, R10
+	CMPB         40(CX), $0x00
+	JNE          flat
+
+solid:
+	TZCNTQ     R9, R11
+	MOVL       (R8)(R11*4), R12
+	DECL       R12
+	MOVL       R12, R13
+	SHRL       $0x05, R13
+	CMPQ       R13, BX
+	JAE        solidLeft
+	IMULQ      24(CX), R11
+	VMOVDQU    (DI)(R11*4), X1
+	VCVTDQ2PD  X1, Y1
+	VMULPD     Y0, Y1, Y1
+	VCVTPD2PSY Y1, X1
+	IMUL3Q     $0x00000020, R13, R11
+	VMOVUPS    (SI)(R11*1), X2
+	VCMPPS     $0x02, X1, X2, X2
+	VCMPPS     $0x01, 16(SI)(R11*1), X1, X3
+	VANDPS     X2, X3, X3
+	VMOVMSKPS  X3, R11
+	NOTL       R11
+	TESTL      $0x00000007, R11
+	JNZ        solidLeft
+	IMUL3Q     $0x00000200, R13, R11
+	ADDQ       DX, R11
+	ANDL       $0x1f, R12
+	VEXTRACTPS $0x00, X1, (R11)(R12*4)
+	VEXTRACTPS $0x01, X1, 128(R11)(R12*4)
+	VEXTRACTPS $0x02, X1, 256(R11)(R12*4)
+	XORL       R11, R11
+	BTSQ       R13, R11
+	SHRL       $0x06, R13
+	ORQ        R11, (AX)(R13*8)
+
+solidNext:
+	BLSRQ R9, R9
+	JNZ   solid
+	JMP   done
+
+solidLeft:
+	BLSIQ R9, R11
+	ORQ   R11, R10
+	JMP   solidNext
+
+flat:
+	TZCNTQ     R9, R11
+	MOVL       (R8)(R11*4), R12
+	DECL       R12
+	MOVL       R12, R13
+	SHRL       $0x05, R13
+	CMPQ       R13, BX
+	JAE        flatLeft
+	IMULQ      24(CX), R11
+	VMOVQ      (DI)(R11*4), X1
+	VCVTDQ2PD  X1, Y1
+	VMULPD     Y0, Y1, Y1
+	VCVTPD2PSY Y1, X1
+	IMUL3Q     $0x00000020, R13, R11
+	VMOVUPS    (SI)(R11*1), X2
+	VCMPPS     $0x02, X1, X2, X2
+	VCMPPS     $0x01, 16(SI)(R11*1), X1, X3
+	VANDPS     X2, X3, X3
+	VMOVMSKPS  X3, R11
+	NOTL       R11
+	TESTL      $0x00000007, R11
+	JNZ        flatLeft
+	IMUL3Q     $0x00000200, R13, R11
+	ADDQ       DX, R11
+	ANDL       $0x1f, R12
+	VEXTRACTPS $0x00, X1, (R11)(R12*4)
+	VEXTRACTPS $0x01, X1, 128(R11)(R12*4)
+	VEXTRACTPS $0x02, X1, 256(R11)(R12*4)
+	XORL       R11, R11
+	BTSQ       R13, R11
+	SHRL       $0x06, R13
+	ORQ        R11, (AX)(R13*8)
+
+flatNext:
+	BLSRQ R9, R9
+	JNZ   flat
+	JMP   done
+
+flatLeft:
+	BLSIQ R9, R11
+	ORQ   R11, R10
+	JMP   flatNext
+
+done:
+	MOVQ R10, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func pollWindowAVX2(w *byte, p *byte, rows uint64) uint64
+// Requires: AVX, AVX2, BMI
+TEXT ·pollWindowAVX2(SB), NOSPLIT, $64-32
+	MOVQ         w+0(FP), AX
+	MOVQ         p+8(FP), CX
+	MOVQ         rows+16(FP), DX
+	MOVQ         (CX), SI
+	MOVQ         8(CX), DI
+	MOVQ         16(CX), R8
+	MOVQ         456(AX), R9
+	VPBROADCASTD 24(CX), Y0
+	VPBROADCASTD x80000000<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VMOVUPS      (AX), Y3
+	VMOVUPS      32(AX), Y4
+	VMOVUPS      416(AX), Y5
+	VMOVUPS      352(AX), Y6
+	VMOVUPS      Y2, (SP)
+	VMOVUPS      Y2, 32(SP)
+	XORQ         BX, BX
+
+row:
+	TZCNTQ       DX, R10
+	MOVQ         (SI)(R10*8), R11
+	VPMASKMOVD   (R11)(R9*1), Y3, Y7
+	VPERMD       Y7, Y4, Y7
+	VPAND        64(AX), Y7, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VCVTPS2PD    X8, Y8
+	VMULPD       96(AX), Y8, Y8
+	VCVTPD2DQY   Y8, X8
+	VCVTPS2PD    X9, Y9
+	VMULPD       128(AX), Y9, Y9
+	VCVTPD2DQY   Y9, X9
+	VINSERTI128  $0x01, X9, Y8, Y8
+	VPCMPEQD     Y1, Y8, Y9
+	VPAND        160(AX), Y7, Y7
+	VPOR         Y8, Y7, Y7
+	VPSLLVD      192(AX), Y7, Y7
+	VPSRAVD      224(AX), Y7, Y7
+	VPAND        256(AX), Y7, Y7
+	VPSUBD       288(AX), Y7, Y8
+	VPMINUD      320(AX), Y8, Y10
+	VPXOR        Y8, Y10, Y10
+	VPOR         Y10, Y9, Y9
+	VPTEST       Y9, Y9
+	JNZ          left
+	MOVQ         R10, R11
+	IMULQ        R8, R11
+	VPMASKMOVD   (DI)(R11*1), Y5, Y8
+	VPBLENDVB    Y6, Y7, Y8, Y7
+	VPCMPEQD     Y7, Y8, Y8
+	VMOVMSKPS    Y8, R12
+	NOTL         R12
+	MOVB         R12, (SP)(R10*1)
+	VMOVD        R12, X8
+	VPBROADCASTD X8, Y8
+	VPAND        384(AX), Y8, Y8
+	VPCMPEQD     Y2, Y8, Y8
+	VPBLENDVB    Y8, Y7, Y0, Y7
+	VPMASKMOVD   Y7, Y5, (DI)(R11*1)
+
+next:
+	BLSRQ        DX, DX
+	JNZ          row
+	VMOVUPS      (SP), Y0
+	VMOVUPS      32(SP), Y1
+	VPBROADCASTB 448(AX), Y3
+	VPAND        Y3, Y0, Y4
+	VPCMPEQB     Y2, Y4, Y4
+	VPMOVMSKB    Y4, DX
+	NOTL         DX
+	ORL          DX, 32(CX)
+	VPAND        Y3, Y1, Y3
+	VPCMPEQB     Y2, Y3, Y3
+	VPMOVMSKB    Y3, DX
+	NOTL         DX
+	ORL          DX, 36(CX)
+	VPBROADCASTB 449(AX), Y3
+	VPAND        Y3, Y0, Y4
+	VPCMPEQB     Y2, Y4, Y4
+	VPMOVMSKB    Y4, DX
+	NOTL         DX
+	ORL          DX, 40(CX)
+	VPAND        Y3, Y1, Y3
+	VPCMPEQB     Y2, Y3, Y3
+	VPMOVMSKB    Y3, DX
+	NOTL         DX
+	ORL          DX, 44(CX)
+	VPBROADCASTB 450(AX), Y3
+	VPAND        Y3, Y0, Y4
+	VPCMPEQB     Y2, Y4, Y4
+	VPMOVMSKB    Y4, DX
+	NOTL         DX
+	ORL          DX, 48(CX)
+	VPAND        Y3, Y1, Y3
+	VPCMPEQB     Y2, Y3, Y3
+	VPMOVMSKB    Y3, DX
+	NOTL         DX
+	ORL          DX, 52(CX)
+	VPBROADCASTB 451(AX), Y3
+	VPAND        Y3, Y0, Y0
+	VPCMPEQB     Y2, Y0, Y0
+	VPMOVMSKB    Y0, AX
+	NOTL         AX
+	ORL          AX, 56(CX)
+	VPAND        Y3, Y1, Y0
+	VPCMPEQB     Y2, Y0, Y0
+	VPMOVMSKB    Y0, AX
+	NOTL         AX
+	ORL          AX, 60(CX)
+	MOVQ         BX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+left:
+	BLSIQ DX, R10
+	ORQ   R10, BX
+	JMP   next
+
+DATA x80000000<>+0(SB)/4, $0x80000000
+GLOBL x80000000<>(SB), RODATA|NOPTR, $4
+
 // func prefetch(address *byte)
 // Requires: MMX+
 TEXT ·prefetch(SB), NOSPLIT, $0-8

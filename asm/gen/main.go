@@ -27,6 +27,8 @@ func main() {
 		v.heaviest()
 	}
 	pack()
+	move()
+	pollWindow()
 	prefetch()
 	prefetchEach()
 	prefetchCodes()

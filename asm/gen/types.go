@@ -7,6 +7,7 @@ import (
 	"go/token"
 	"go/types"
 	"log"
+	"slices"
 
 	. "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/gotypes"
@@ -19,7 +20,7 @@ var kernels *types.Package
 func declareTypes() {
 	set := token.NewFileSet()
 	var files []*ast.File
-	for _, name := range []string{"../distance.go", "../motion.go", "../pack.go"} {
+	for _, name := range []string{"../distance.go", "../motion.go", "../move.go", "../pack.go", "../window.go"} {
 		file, err := parser.ParseFile(set, name, nil, 0)
 		if err != nil {
 			log.Fatal(err)
@@ -40,11 +41,13 @@ func sizeOf(name string) int { return int(gotypes.Sizes.Sizeof(named(name))) }
 
 // field returns the address of a field of the struct at base.
 func field(base Mem, structName, fieldName string) Mem {
-	at, err := gotypes.NewComponent(named(structName), base).Field(fieldName).Resolve()
-	if err != nil {
-		log.Fatal(err)
+	s, _ := named(structName).Underlying().(*types.Struct)
+	fields := slices.Collect(s.Fields())
+	i := slices.IndexFunc(fields, func(f *types.Var) bool { return f.Name() == fieldName })
+	if i < 0 {
+		log.Fatalf("%s has no field %s", structName, fieldName)
 	}
-	return at.Addr
+	return base.Offset(int(gotypes.Sizes.Offsetsof(fields)[i]))
 }
 
 func advance(at Mem, bytes int) { ADDQ(U32(bytes), at.Base) }
