@@ -94,7 +94,7 @@ func (w *World) poll(number int, rows uint64) rep.Changes {
 			}
 		}
 	}
-	changes := w.poller.Poll(c.binding, w.draft.Blocks[number].Rows, &b.values, rows)
+	changes := w.poller.Poll(c.binding, w.draft.Blocks[number].Rows, b.values[:], rows)
 	if c.settings.Predicted {
 		for row := range bitarray.Bits(rows) {
 			c.lossy.Store(b.values[row], c.binding.Layout.Row(w.draft.Blocks[number].Rows, row), w)

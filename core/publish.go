@@ -6,7 +6,6 @@ import (
 
 	"github.com/repnode/repnode/grid"
 	"github.com/repnode/repnode/internal/frame"
-	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/perf"
 )
 
@@ -32,11 +31,9 @@ func (h *host) Publish(startedAt time.Duration, watch *perf.Stopwatch) {
 	watch.Lap(perf.Publish)
 	h.Marker.Phase(perf.Gather)
 
+	f.Grid = h.grid.Edit(f.Grid)
 	h.updateGrid()
-	if f.Grid == nil {
-		f.Grid = h.grid.NewSnapshot()
-	}
-	h.grid.Publish(f.Grid)
+	h.grid.Publish()
 	h.draft.Publish(f)
 	watch.Lap(perf.Gather)
 }
@@ -66,7 +63,6 @@ func (w *World) forget(tick uint64) {
 		}
 		w.freeGroups = append(w.freeGroups, number)
 	}
-	w.grid.Forget(tick)
 }
 
 func (w *World) writeNews() {
@@ -114,11 +110,12 @@ func (w *World) settleRoot(index uint32, o *frame.Object, what frame.Event) fram
 
 func (w *World) updateGrid() {
 	d := &w.draft
+	w.grid.Forget(d.Forgotten)
 	w.moved.AndNot(w.unplaced)
 	for number, rows := range w.moved.Words() {
-		b, shared := w.blocks[number], d.Blocks[number]
-		rep.Points(shared.Class.Layout, &w.points, shared.Rows, rows)
-		w.grid.Move(&b.places, &w.points, rows)
+		b := d.Blocks[number]
+		to := b.Class.Layout.Positions(b.Rows)
+		w.grid.Move(&w.blocks[number].places, &to, rows)
 	}
 	for index := range w.unplaced.All() {
 		place, o := &w.blocks[index/64].places[index%64], d.Object(index)

@@ -61,7 +61,6 @@ type World struct {
 	filtered   bitarray.Set // classes that have ever had a Filter
 	visited    bitarray.Set // scratch, as are the rest
 	walk       []uint32
-	points     [64]grid.Point
 
 	players     []*Player // by seat
 	byID        map[PlayerID]*Player

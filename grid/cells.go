@@ -19,13 +19,16 @@ func (g *Grid) CellOf(place Place) Cell {
 	if place == 0 {
 		return Cell{}
 	}
-	number, _ := place.split()
-	b := &g.bounds[number]
-	return Cell{Area{b.minX, b.minY, b.maxX, b.maxY}, b.resting}
+	number, _ := split(place)
+	c := g.now.pages[number].cell
+	l := &g.now.layers[c.layer]
+	minX, maxX := l.edges(c.x)
+	minY, maxY := l.edges(c.y)
+	return Cell{Area{minX, minY, maxX, maxY}, l.resting}
 }
 
 // Covers reports whether a point is over an area.
 func (g *Grid) Covers(a Area, at Point) bool {
-	x, y := ground(at, g.draft.yUp)
+	x, y := ground(at, g.now.yUp)
 	return x >= a.MinX && x < a.MaxX && y >= a.MinY && y < a.MaxY
 }

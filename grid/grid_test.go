@@ -1,7 +1,9 @@
 package grid
 
 import (
+	"cmp"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -45,12 +47,19 @@ func TestWatchersAgreeWithAllPairs(t *testing.T) {
 			return Point{p.X + (r.Float32()-0.5)*side/50, p.Y + (r.Float32()-0.5)*side/50, p.Z}
 		}
 		g, things, views := New(1, seed%2 == 1), make([]thing, 300), make([]view, 4)
-		snapshots := []*Snapshot{g.NewSnapshot()}
+		var snapshots []*Snapshot
 		for i := range views {
 			views[i] = view{eye: asm.Eye{X: origin, Inner: 1, Outer: 1.1}, scope: map[uint32]bool{}}
 		}
 		hits := 0
 		for tick := uint64(1); tick < 150+seed%4/3*400; tick++ {
+			if tick%50 == 1 {
+				snapshots = append(snapshots, nil)
+			}
+			turn := r.IntN(len(snapshots))
+			s := g.Edit(snapshots[turn])
+			snapshots[turn] = s
+			g.Forget(slices.MinFunc(views, func(a, b view) int { return cmp.Compare(a.seen, b.seen) }).seen)
 			for range r.IntN(60) {
 				i := r.IntN(len(things))
 				switch th := &things[i]; {
@@ -61,17 +70,10 @@ func TestWatchersAgreeWithAllPairs(t *testing.T) {
 					g.Remove(th.place)
 					th.place = 0
 				default:
-					th.at = nudge(th.at)
-					th.place = move(g, th.place, th.at)
+					th.at = move(g, &th.place, nudge(th.at))
 				}
 			}
-			if tick%50 == 0 {
-				snapshots = append(snapshots, g.NewSnapshot())
-			}
-			s := snapshots[r.IntN(len(snapshots))]
-			g.Publish(s)
-
-			oldest := tick
+			g.Publish()
 			for i := range views {
 				v := &views[i]
 				if r.IntN(4) > 0 {
@@ -83,9 +85,7 @@ func TestWatchersAgreeWithAllPairs(t *testing.T) {
 					}
 					hits += len(v.scope)
 				}
-				oldest = min(oldest, v.seen)
 			}
-			g.Forget(oldest)
 		}
 		require.Positive(t, hits, "seed %d", seed)
 	}
@@ -112,11 +112,12 @@ func (v *view) look(r *rand.Rand, s *Snapshot, at Point, things []thing) {
 
 func TestPagesAreUsedAgain(t *testing.T) {
 	g := New(1, false)
-	s := g.NewSnapshot()
+	s := g.Edit(nil)
 	place := g.Add(0, Point{}, 10, false)
 	for tick := uint64(1); tick < 1000; tick++ {
-		place = move(g, place, Point{X: 100 * float32(tick)})
-		g.Publish(s)
+		move(g, &place, Point{X: 100 * float32(tick)})
+		g.Publish()
+		g.Edit(s)
 		g.Forget(tick)
 	}
 	require.LessOrEqual(t, len(s.pages), linger+2)
@@ -124,21 +125,29 @@ func TestPagesAreUsedAgain(t *testing.T) {
 
 func TestPageThatIsUsedAgainInReachIsWatchedOnce(t *testing.T) {
 	g := New(1, false)
-	s := g.NewSnapshot()
+	s := g.Edit(nil)
 	g.Add(0, Point{}, 10, false) // keeps the layer in use
 	place := g.Add(1, Point{X: 100}, 10, false)
 	var w Watcher
 	for tick := uint64(1); tick < 2*linger; tick++ {
-		place = move(g, place, Point{X: 100, Y: 40 * float32(tick)})
-		g.Publish(s)
+		move(g, &place, Point{X: 100, Y: 40 * float32(tick)})
+		g.Publish()
 		w.Look(s, Point{}, 1e4, 1e4, new(Finds))
+		g.Edit(s)
 		g.Forget(tick)
 		require.LessOrEqual(t, len(w.moving), len(s.pages), "tick %d", tick)
 	}
 }
 
-func move(g *Grid, place Place, to Point) Place {
-	places := [64]Place{9: place}
-	g.Move(&places, &[64]Point{9: to}, 1<<9|1<<3)
-	return places[9]
+// move takes an object as near to a point as whole steps do, and returns where that is.
+func move(g *Grid, place *Place, to Point) (at Point) {
+	const row = 9
+	step := float64(max(to.X, -to.X, to.Y, -to.Y, to.Z, -to.Z, 1)) / (1 << 30)
+	steps := func(x float32) uint32 { return uint32(int32(float64(x) / step)) }
+	places := [64]Place{row: *place}
+	positions := asm.Positions{Words: append(make([]uint32, 4*row), steps(to.X), steps(to.Y), steps(to.Z), 0), Stride: 4, Step: step}
+	g.Move(&places, &positions, 1<<row|1<<3)
+	*place = places[row]
+	at.X, at.Y, at.Z = positions.At(row)
+	return at
 }

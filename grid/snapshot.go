@@ -18,11 +18,12 @@ import (
 // Point is a position.
 type Point struct{ X, Y, Z float32 }
 
-// Snapshot is a grid at one tick. It is read-only until it is handed to Grid.Publish again.
+// Snapshot is a grid at one tick. It is read-only until it is handed to Grid.Edit again.
 type Snapshot struct {
 	tick    uint64
 	yUp     bool
 	spheres []asm.Page
+	objects [][asm.PageSize]uint32 // of the spheres
 	pages   []page
 	changed []uint64 // by page: when a resting page last did
 	buckets []uint32 // by hash of cell: the first page, plus one
@@ -34,14 +35,13 @@ type Snapshot struct {
 	stirred      []uint32  // the resting pages that changed at this tick
 	opened       []opening // that some watcher may not know of
 
-	staleSpheres, stalePages bitarray.Set // what Publish must copy
+	staleSpheres, stalePages bitarray.Set // what Edit must copy
 }
 
 type page struct {
 	cell
 	next     uint32 // in its bucket, plus one
 	openedAt uint64
-	objects  [asm.PageSize]uint32
 }
 
 // layer is the objects whose cull distances have the same power of two, and that move or rest.

@@ -58,7 +58,7 @@ func (f *Finds) add(page, entries uint32) {
 // Resolve makes Objects fit to read. Looking them all up in one go overlaps the cache misses.
 func (f *Finds) Resolve(s *Snapshot) {
 	for _, i := range f.entries {
-		f.Objects[i] = s.pages[f.Objects[i]/asm.PageSize].objects[f.Objects[i]%asm.PageSize]
+		f.Objects[i] = s.objects[f.Objects[i]/asm.PageSize][f.Objects[i]%asm.PageSize]
 	}
 	f.entries = f.entries[:0]
 }

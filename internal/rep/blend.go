@@ -12,7 +12,7 @@ import (
 func (k Kind) continuous() bool { return k >= Float32 && k <= Rotation }
 
 func (b *Binding) only(keep func(*Field) bool) *Binding {
-	return &Binding{b.Layout, slices.DeleteFunc(slices.Clone(b.members), func(m member) bool { return !keep(m.Field) })}
+	return &Binding{Layout: b.Layout, members: slices.DeleteFunc(slices.Clone(b.members), func(m member) bool { return !keep(m.Field) })}
 }
 
 // Fixed returns the binding of just the fields of fixed size.

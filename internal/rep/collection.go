@@ -92,8 +92,7 @@ func (p *Poller) pollElements(m *member, part *Part, first unsafe.Pointer, n int
 		for i := range count {
 			values[i] = unsafe.Add(first, uintptr(start+i)*size)
 		}
-		in := batch{values[:count], inOrder[:count], elem.Span(part.Elems, start, start+count), elem}
-		changed = p.poll(m.elem, &in).Any() != 0 || changed
+		changed = p.Poll(m.elem, elem.Span(part.Elems, start, start+count), values[:], 1<<count-1).Any() != 0 || changed
 	}
 	p.outer = outer
 	return changed

@@ -15,6 +15,7 @@ import (
 type Binding struct {
 	Layout  *Layout
 	members []member // those of the layout's fields that the type has
+	windows []window
 }
 
 // member is where a field lives in a Go value.
@@ -50,6 +51,7 @@ func describeNamed(name string, t reflect.Type, depth int) (*Binding, error) {
 	if err = cmp.Or(err, b.Layout.arrange(depth)); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	b.findWindows()
 	return b, nil
 }
 
@@ -64,7 +66,7 @@ func (d *describer) binding() *Binding {
 	for i := range d.members {
 		d.members[i].Field, d.members[i].number = &d.fields[i], i
 	}
-	return &Binding{&Layout{Fields: d.fields}, d.members}
+	return &Binding{Layout: &Layout{Fields: d.fields}, members: d.members}
 }
 
 func (d *describer) addMembers(prefix string, t reflect.Type, offset uintptr, outer tag) error {

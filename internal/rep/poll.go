@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"unsafe"
 
+	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
 )
 
@@ -17,8 +18,8 @@ const (
 	ForeignHandle Problem = "holds a handle from another world or client"
 )
 
-// Poller quantises Go values into Rows, a field of up to 64 values at a time. It is scratch space
-// for one goroutine.
+// Poller quantises Go values into Rows, up to 64 at a time: plain fields by a kernel, and the rest as a
+// column each. It is scratch space for one goroutine.
 type Poller struct {
 	Space  Space  // that handles must be of
 	Stamp  uint32 // for the fields that change
@@ -56,10 +57,42 @@ var inOrder = func() (rows [64]uint8) {
 }()
 
 // Poll quantises values[i] into row i for each i in due. Each must point to b's Go type.
-func (p *Poller) Poll(b *Binding, into Rows, values *[64]unsafe.Pointer, due uint64) Changes {
+func (p *Poller) Poll(b *Binding, into Rows, values []unsafe.Pointer, due uint64) (c Changes) {
+	if due == 0 {
+		return c
+	}
+	n, next := bits.Len64(due), 0
+	values, words := values[:n], into.Words[:n*b.Layout.Words]
+	rows := asm.Polling{Values: &values[0], Stride: 4 * uintptr(b.Layout.Words), Stamp: p.Stamp}
+	for i := range b.windows {
+		w := &b.windows[i]
+		p.pollMembers(&c, b, b.members[next:w.first], into, values, due)
+		rows.Words = &words[b.members[w.first].At]
+		p.pollMembers(&c, b, b.members[w.first:w.end], into, values, asm.PollWindow(&w.Window, &rows, due))
+		next = w.end
+	}
+	p.pollMembers(&c, b, b.members[next:], into, values, due)
+	for role := range c.By {
+		c.By[role] |= rows.Changed[role]
+	}
+	c.Moved |= rows.Changed[movedSet]
+	return c
+}
+
+// PollOne quantises one value of b's Go type into a row.
+func (p *Poller) PollOne(b *Binding, row Rows, value unsafe.Pointer) Changes {
+	return p.Poll(b, row, []unsafe.Pointer{value}, 1)
+}
+
+// pollMembers is the general path, for any member and any value.
+func (p *Poller) pollMembers(c *Changes, b *Binding, members []member, into Rows, values []unsafe.Pointer, due uint64) {
+	if due == 0 || len(members) == 0 {
+		return
+	}
 	if due&(due+1) == 0 {
 		n := bits.OnesCount64(due)
-		return p.poll(b, &batch{values[:n], inOrder[:n], into, b.Layout})
+		p.pollBatch(c, members, &batch{values[:n], inOrder[:n], into, b.Layout})
+		return
 	}
 	var picked [64]unsafe.Pointer
 	var rows [64]uint8
@@ -68,17 +101,12 @@ func (p *Poller) Poll(b *Binding, into Rows, values *[64]unsafe.Pointer, due uin
 		picked[n], rows[n] = values[i], uint8(i)
 		n++
 	}
-	return p.poll(b, &batch{picked[:n], rows[:n], into, b.Layout})
+	p.pollBatch(c, members, &batch{picked[:n], rows[:n], into, b.Layout})
 }
 
-// PollOne quantises one value of b's Go type into a row.
-func (p *Poller) PollOne(b *Binding, row Rows, value unsafe.Pointer) Changes {
-	return p.poll(b, &batch{[]unsafe.Pointer{value}, inOrder[:1], row, b.Layout})
-}
-
-func (p *Poller) poll(b *Binding, in *batch) (c Changes) {
-	for i := range b.members {
-		m := &b.members[i]
+func (p *Poller) pollBatch(c *Changes, members []member, in *batch) {
+	for i := range members {
+		m := &members[i]
 		var changed uint64
 		if m.IsPart() {
 			changed = p.pollParts(m, in)
@@ -92,7 +120,6 @@ func (p *Poller) poll(b *Binding, in *batch) (c Changes) {
 			c.Moved = changed
 		}
 	}
-	return c
 }
 
 // commit stores the columns, and stamps the rows that they change.

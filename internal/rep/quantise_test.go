@@ -195,6 +195,6 @@ func TestPollTouchesOnlyTheRowsThatAreDue(t *testing.T) {
 			differ |= uint64(polled[i]^values[i].I32) << i
 			polled[i] = values[i].I32
 		}
-		require.Equal(t, differ, c.poller.Poll(c.Binding, rows, &pointers, due).Any())
+		require.Equal(t, differ, c.poller.Poll(c.Binding, rows, pointers[:], due).Any())
 	})
 }
