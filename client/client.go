@@ -73,7 +73,7 @@ type Client struct {
 	greeted  bool          // on this connection
 	resumeBy time.Duration // while it is resuming
 	onResume func()
-	tap      Tap
+	tap      func(now time.Duration, connection uint32, packet []byte)
 }
 
 // Stats is what a client has counted.

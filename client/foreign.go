@@ -8,18 +8,19 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/repnode/repnode/internal/foreign"
 	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/schema"
 )
 
-// Foreign is a client that has joined, as a library for another language sees it; client/c is one. Structs
+// foreignClient is a client that has joined, as a library for another language sees it; client/c is one. Structs
 // are described at run time and lie in that language's heap, objects go by their ids, and what hooks
-// and handlers would hear is kept as events. A game in Go has no use for it.
-type Foreign struct {
+// and handlers would hear is kept as events.
+type foreignClient struct {
 	*Client
 	heap    rep.Heap
-	events  []Event
+	events  []foreign.Event
 	retired []flatValue // that only events still point to
 	mirrors []*ForeignClass
 	awaited map[uint64]func() // what cancels each wait
@@ -27,30 +28,6 @@ type Foreign struct {
 	input   []byte
 	sampled [wire.InputWindow]unsafe.Pointer // by tick, as the node will get them
 }
-
-// Event is something that happened to a Foreign client. Its values are good until Foreign.Forget, and
-// an object's is its instance, so it is the newest that the client has had.
-type Event struct {
-	Kind           EventKind
-	Tag            uint64 // that was given with the class or the handler
-	Object, Detail uint64
-	Value, Was     unsafe.Pointer
-}
-
-// EventKind says what an Event is, and what its Detail holds.
-type EventKind uint32
-
-// The kinds of event.
-const (
-	SpawnEvent      EventKind = iota + 1 // 1 if the player owns the object
-	ChangeEvent                          // as from rep.Binding.Members; Was is the value from before, without texts and collections
-	DespawnEvent                         // the Departure
-	ResolveEvent                         // the id of the object that arrived
-	MessageEvent                         // nothing
-	CorrectionEvent                      // nothing; Was is the prediction that Value replaces
-	GoneEvent                            // the static id
-	ResumeEvent                          // nothing
-)
 
 // flatValue is a value in the heap. It owns its texts and collections if it has a binding.
 type flatValue struct {
@@ -61,16 +38,16 @@ type flatValue struct {
 // NewForeign takes over a client's OnGone and OnResume. The client must have joined.
 func NewForeign(c *Client, heap rep.Heap) *Foreign {
 	f := &Foreign{Client: c, heap: heap, awaited: map[uint64]func(){}}
-	c.OnGone(func(id uint64) { f.events = append(f.events, Event{Kind: GoneEvent, Detail: id}) })
-	c.OnResume(func() { f.events = append(f.events, Event{Kind: ResumeEvent}) })
+	c.OnGone(func(id uint64) { f.events = append(f.events, foreign.Event{Kind: foreign.GoneEvent, Detail: id}) })
+	c.OnResume(func() { f.events = append(f.events, foreign.Event{Kind: foreign.ResumeEvent}) })
 	return f
 }
 
 // Events returns what has happened since Forget, in order.
-func (f *Foreign) Events() []Event { return f.events }
+func (f *foreignClient) Events() []foreign.Event { return f.events }
 
 // Forget ends the life of the events so far.
-func (f *Foreign) Forget() {
+func (f *foreignClient) Forget() {
 	for _, value := range f.retired {
 		f.free(value)
 	}
@@ -78,7 +55,7 @@ func (f *Foreign) Forget() {
 }
 
 // Release frees all that the client has in the heap. It must be closed, and is of no use afterwards.
-func (f *Foreign) Release() {
+func (f *foreignClient) Release() {
 	f.Forget()
 	for _, class := range f.mirrors {
 		for _, o := range class.typed.list {
@@ -87,13 +64,13 @@ func (f *Foreign) Release() {
 	}
 }
 
-func (f *Foreign) allocate(size int) unsafe.Pointer {
+func (f *foreignClient) allocate(size int) unsafe.Pointer {
 	value := f.heap(nil, size)
 	clear(bytesAt(value, size))
 	return value
 }
 
-func (f *Foreign) free(value flatValue) {
+func (f *foreignClient) free(value flatValue) {
 	if value.binding != nil {
 		value.binding.Release(value.at)
 	}
@@ -106,22 +83,22 @@ func bytesAt(value unsafe.Pointer, size int) []byte { return unsafe.Slice((*byte
 func newFlat(size int) unsafe.Pointer { return unsafe.Pointer(&make([]uint64, (size+15)/16*2)[0]) }
 
 // Wait blocks until there is something for Update to do, for no longer than it is told. Update must follow.
-func (f *Foreign) Wait(longest time.Duration) {
+func (f *foreignClient) Wait(longest time.Duration) {
 	if f.socket != nil && !f.closed {
 		f.socket.wait(context.Background(), min(longest, f.patience()))
 	}
 }
 
 // Catalog returns the node's schema, to read.
-func (f *Foreign) Catalog() *rep.Catalog { return f.catalog }
+func (f *foreignClient) Catalog() *rep.Catalog { return f.catalog }
 
 // Objects returns the ids of the objects that the client has, of all the node's classes, in rising order.
-func (f *Foreign) Objects() []uint64 {
+func (f *foreignClient) Objects() []uint64 {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.mirror.byID)), func(id uint64) bool { return f.mirror.byID[id].class == wire.GoneClass })
 }
 
 // Values returns an object's fields as rep.Layout.Values does, or nil if the client does not have it.
-func (f *Foreign) Values(id uint64) map[string]any {
+func (f *foreignClient) Values(id uint64) map[string]any {
 	if o := f.mirror.find(f.Resolve(id)); o != nil {
 		return o.layout.Values(o.row)
 	}
@@ -132,7 +109,7 @@ const maxAwaited = 1 << 16
 
 // Await is as Client.Await, for an object that the client does not have: its arrival is a ResolveEvent of no
 // object. Unless it is wanted, the wait is cancelled.
-func (f *Foreign) Await(id uint64, wanted bool) error {
+func (f *foreignClient) Await(id uint64, wanted bool) error {
 	switch cancel := f.awaited[id]; {
 	case cancel != nil && !wanted:
 		cancel()
@@ -143,19 +120,19 @@ func (f *Foreign) Await(id uint64, wanted bool) error {
 	default:
 		f.awaited[id] = f.Client.Await(f.Resolve(id), func() {
 			delete(f.awaited, id)
-			f.events = append(f.events, Event{Kind: ResolveEvent, Detail: id})
+			f.events = append(f.events, foreign.Event{Kind: foreign.ResolveEvent, Detail: id})
 		})
 	}
 	return nil
 }
 
 // SpawnFailed tells the node that the game could not make an object, as a factory's error does.
-func (f *Foreign) SpawnFailed(id uint64, why string) error {
+func (f *foreignClient) SpawnFailed(id uint64, why string) error {
 	return f.note(wire.SpawnFailedControl, wire.Note{Number: id, Text: why})
 }
 
 // Handle is as the package's: each such message becomes an event.
-func (f *Foreign) Handle(s *rep.Struct, tag uint64) error {
+func (f *foreignClient) Handle(s *rep.Struct, tag uint64) error {
 	b, err := rep.DescribeFlat(s, f.heap)
 	if err != nil {
 		return fmt.Errorf("message %w", err)
@@ -166,14 +143,14 @@ func (f *Foreign) Handle(s *rep.Struct, tag uint64) error {
 		f.retired = append(f.retired, flatValue{value, b})
 		ok := h.typ.Decode(d, value, f.space)
 		if ok {
-			f.events = append(f.events, Event{Kind: MessageEvent, Tag: tag, Object: on.ID(), Value: value})
+			f.events = append(f.events, foreign.Event{Kind: foreign.MessageEvent, Tag: tag, Object: on.ID(), Value: value})
 		}
 		return ok
 	}
 	return f.addHandler(h)
 }
 
-func (f *Foreign) describeToNode(s *rep.Struct) (*rep.Binding, *wire.MessageType, error) {
+func (f *foreignClient) describeToNode(s *rep.Struct) (*rep.Binding, *wire.MessageType, error) {
 	b, err := rep.DescribeFlat(s, f.heap)
 	if err != nil {
 		return nil, nil, fmt.Errorf("message %w", err)
@@ -183,7 +160,7 @@ func (f *Foreign) describeToNode(s *rep.Struct) (*rep.Binding, *wire.MessageType
 }
 
 // Sender returns what SendOn is for one type of message. It only reads the message, and keeps none of it.
-func (f *Foreign) Sender(s *rep.Struct) (send func(on uint64, message unsafe.Pointer) error, err error) {
+func (f *foreignClient) Sender(s *rep.Struct) (send func(on uint64, message unsafe.Pointer) error, err error) {
 	b, t, err := f.describeToNode(s)
 	if err != nil {
 		return nil, err
@@ -197,7 +174,7 @@ func (f *Foreign) Sender(s *rep.Struct) (send func(on uint64, message unsafe.Poi
 }
 
 // SendInputs is as the package's. Each input is a copy of the bytes that it returns, for the game to write.
-func (f *Foreign) SendInputs(s *rep.Struct) (input []byte, err error) {
+func (f *foreignClient) SendInputs(s *rep.Struct) (input []byte, err error) {
 	_, t, err := f.describeToNode(s)
 	if err != nil {
 		return nil, err
@@ -218,10 +195,10 @@ func (f *Foreign) SendInputs(s *rep.Struct) (input []byte, err error) {
 }
 
 // InputTick is Inputs.Tick.
-func (f *Foreign) InputTick() uint64 { return f.inputs.newest }
+func (f *foreignClient) InputTick() uint64 { return f.inputs.newest }
 
 // Corrections returns how many times a prediction was wrong, in all classes.
-func (f *Foreign) Corrections() (count int) {
+func (f *foreignClient) Corrections() (count int) {
 	for _, p := range f.inputs.predictors {
 		count += p.corrections
 	}

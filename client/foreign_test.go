@@ -12,6 +12,7 @@ import (
 
 	"github.com/repnode/repnode/client"
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/foreign"
 	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/node"
 	"github.com/repnode/repnode/node/nodetest"
@@ -95,7 +96,7 @@ func TestForeignEventsKeepACopyRightAndLeakNothing(t *testing.T) {
 	rovers, err := core.Register[Rover](match.World(), core.Settings{Route: core.Always})
 	require.NoError(t, err)
 	f, memory := joinForeign(t, match, nodetest.Link{RoundTrip: 150 * time.Millisecond, Jitter: 30 * time.Millisecond, Loss: 0.1})
-	class, err := f.Mirror(&roverStruct, client.ForeignHooks{Change: true, Interpolate: true})
+	class, err := f.Mirror(&roverStruct, foreign.Hooks{Change: true, Interpolate: true})
 	require.NoError(t, err)
 
 	var handles [8]core.Handle
@@ -122,13 +123,13 @@ func TestForeignEventsKeepACopyRightAndLeakNothing(t *testing.T) {
 		fresh := map[uint64]bool{}
 		for _, e := range f.Events() {
 			was, now := copies[e.Object], roverAt(e.Value)
-			if e.Kind == client.ChangeEvent && !fresh[e.Object] {
+			if e.Kind == foreign.ChangeEvent && !fresh[e.Object] {
 				require.Equal(t, was.Pos, roverAt(e.Was).Pos)
 				for bit, same := range []bool{was.Pos == now.Pos, was.Name == now.Name, fmt.Sprint(was.Cargo) == fmt.Sprint(now.Cargo)} {
 					require.True(t, same || e.Detail>>bit&1 == 1, "member %d changed unannounced", bit)
 				}
 			}
-			if copies[e.Object], fresh[e.Object] = now, e.Kind == client.SpawnEvent; e.Kind == client.DespawnEvent {
+			if copies[e.Object], fresh[e.Object] = now, e.Kind == foreign.SpawnEvent; e.Kind == foreign.DespawnEvent {
 				delete(copies, e.Object)
 			}
 		}
@@ -147,7 +148,7 @@ func TestForeignEventsKeepACopyRightAndLeakNothing(t *testing.T) {
 	require.Len(t, copies, rovers.Len())
 	for h, want := range rovers.All() {
 		var drawn flatRover
-		require.True(t, class.Get(h.ID(), client.Drawn, unsafe.Pointer(&drawn)))
+		require.True(t, class.Get(h.ID(), foreign.Drawn, unsafe.Pointer(&drawn)))
 		require.Equal(t, *want, roverAt(unsafe.Pointer(&drawn)))
 		require.Equal(t, *want, copies[h.ID()])
 	}
@@ -167,7 +168,7 @@ func TestForeignPredictionNeedsNoCorrectionOnASlowLink(t *testing.T) {
 	require.NoError(t, node.HandleInput(match.Node, func(_ *node.Player, in node.Input[Push]) { rover.Pos.X += float32(in.Value.X) / 3 }))
 
 	f, _ := joinForeign(t, match, nodetest.Link{RoundTrip: 200 * time.Millisecond, Loss: 0.02})
-	class, err := f.Mirror(&roverStruct, client.ForeignHooks{})
+	class, err := f.Mirror(&roverStruct, foreign.Hooks{})
 	require.NoError(t, err)
 	input, err := f.SendInputs(&rep.Struct{Name: "Push", Size: 1, Members: []rep.Member{{Name: "X", Type: rep.FlatInt8, Size: 1}}})
 	require.NoError(t, err)
@@ -181,8 +182,8 @@ func TestForeignPredictionNeedsNoCorrectionOnASlowLink(t *testing.T) {
 		match.Run(50 * time.Millisecond)
 	}
 	var predicted, newest flatRover
-	class.Get(h.ID(), client.Predicted, unsafe.Pointer(&predicted))
-	class.Get(h.ID(), client.Newest, unsafe.Pointer(&newest))
+	class.Get(h.ID(), foreign.Predicted, unsafe.Pointer(&predicted))
+	class.Get(h.ID(), foreign.Newest, unsafe.Pointer(&newest))
 	require.Zero(t, f.Corrections())
 	require.Greater(t, predicted.pos.X, rover.Pos.X)
 	require.Greater(t, rover.Pos.X, newest.pos.X)

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/repnode/repnode/internal/foreign"
 	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/schema"
 )
 
-// ForeignClass is a Class of a Foreign client.
-type ForeignClass struct {
+// foreignClass is a Class of a Foreign client.
+type foreignClass struct {
 	client    *Foreign
 	typed     typedClass
 	tag       uint64
@@ -19,24 +20,8 @@ type ForeignClass struct {
 	predictor *predictor     // nil unless it is predicted
 }
 
-// ForeignHooks are the Hooks of a ForeignClass. Spawns and despawns are always events.
-type ForeignHooks struct {
-	Tag                          uint64 // for its events
-	Interpolate, Change, Resolve bool
-}
-
-// Moment is the time as of which an object is read.
-type Moment uint32
-
-// The moments. Each is the one before it for an object that has no such state.
-const (
-	Newest    Moment = iota // as Class.Get
-	Drawn                   // as Class.At
-	Predicted               // as Prediction.Get
-)
-
 // Mirror is as the package's.
-func (f *Foreign) Mirror(s *rep.Struct, hooks ForeignHooks) (*ForeignClass, error) {
+func (f *foreignClient) Mirror(s *rep.Struct, hooks foreign.Hooks) (*ForeignClass, error) {
 	b, err := rep.DescribeFlat(s, f.heap)
 	if err != nil {
 		return nil, fmt.Errorf("class %w", err)
@@ -51,7 +36,7 @@ func (f *Foreign) Mirror(s *rep.Struct, hooks ForeignHooks) (*ForeignClass, erro
 		c.typed.update, c.typed.changed, c.zero = c.update, c.changed, newFlat(c.size)
 	}
 	if hooks.Resolve {
-		c.typed.resolved = func(o *object, target schema.Handle) { c.tell(ResolveEvent, o, target.ID()) }
+		c.typed.resolved = func(o *object, target schema.Handle) { c.tell(foreign.ResolveEvent, o, target.ID()) }
 	}
 	if err := f.addClass(&c.typed); err != nil {
 		return nil, err
@@ -60,8 +45,8 @@ func (f *Foreign) Mirror(s *rep.Struct, hooks ForeignHooks) (*ForeignClass, erro
 	return c, nil
 }
 
-func (c *ForeignClass) tell(kind EventKind, o *object, detail uint64) {
-	c.client.events = append(c.client.events, Event{Kind: kind, Tag: c.tag, Object: o.id, Detail: detail, Value: o.value})
+func (c *foreignClass) tell(kind foreign.EventKind, o *object, detail uint64) {
+	c.client.events = append(c.client.events, foreign.Event{Kind: kind, Tag: c.tag, Object: o.id, Detail: detail, Value: o.value})
 }
 
 // trailer follows each instance of a class whose changes are events.
@@ -70,14 +55,14 @@ type trailer struct {
 	_     int // keeps what follows aligned for any type: the value from before that event
 }
 
-func (c *ForeignClass) trailerAt() int { return (c.size + 15) &^ 15 }
+func (c *foreignClass) trailerAt() int { return (c.size + 15) &^ 15 }
 
-func (c *ForeignClass) trailer(o *object) (t *trailer, was unsafe.Pointer) {
+func (c *foreignClass) trailer(o *object) (t *trailer, was unsafe.Pointer) {
 	at := unsafe.Add(o.value, c.trailerAt())
 	return (*trailer)(at), unsafe.Add(at, unsafe.Sizeof(*t))
 }
 
-func (c *ForeignClass) create(o *object) error {
+func (c *foreignClass) create(o *object) error {
 	size := c.size
 	if c.zero != nil {
 		size += c.trailerAt() + int(unsafe.Sizeof(trailer{}))
@@ -88,17 +73,17 @@ func (c *ForeignClass) create(o *object) error {
 	return nil
 }
 
-func (c *ForeignClass) spawned(o *object) {
+func (c *foreignClass) spawned(o *object) {
 	var owned uint64
 	if o.root.owned {
 		owned = 1
 	}
-	c.tell(SpawnEvent, o, owned)
+	c.tell(foreign.SpawnEvent, o, owned)
 }
 
 // pending returns an object's ChangeEvent. It has only one, so that a long frame makes no more than a short
 // one. It returns nil if there is none yet.
-func (c *ForeignClass) pending(o *object) *Event {
+func (c *foreignClass) pending(o *object) *foreign.Event {
 	t, was := c.trailer(o)
 	if events := c.client.events; t.event < len(events) && events[t.event].Was == was {
 		return &events[t.event]
@@ -107,20 +92,20 @@ func (c *ForeignClass) pending(o *object) *Event {
 }
 
 // noteWas leaves out texts and collections, whose memory is used again for the new ones.
-func (c *ForeignClass) noteWas(o *object) {
+func (c *foreignClass) noteWas(o *object) {
 	_, was := c.trailer(o)
 	c.copy(was, o.value)
 	c.typed.binding.Lend(was, c.zero)
 }
 
-func (c *ForeignClass) update(o *object) (stored bool) {
+func (c *foreignClass) update(o *object) (stored bool) {
 	if c.pending(o) == nil {
 		c.noteWas(o)
 	}
 	return c.client.refresh(&c.typed, o)
 }
 
-func (c *ForeignClass) changed(o *object) {
+func (c *foreignClass) changed(o *object) {
 	f, members := c.client, c.typed.binding.Members(o.changed)
 	if e := c.pending(o); e != nil {
 		e.Detail |= members
@@ -131,21 +116,21 @@ func (c *ForeignClass) changed(o *object) {
 	}
 	t, was := c.trailer(o)
 	t.event = len(f.events)
-	f.events = append(f.events, Event{Kind: ChangeEvent, Tag: c.tag, Object: o.id, Detail: members, Value: o.value, Was: was})
+	f.events = append(f.events, foreign.Event{Kind: foreign.ChangeEvent, Tag: c.tag, Object: o.id, Detail: members, Value: o.value, Was: was})
 }
 
-func (c *ForeignClass) despawned(o *object, why Departure) {
+func (c *foreignClass) despawned(o *object, why Departure) {
 	c.typed.drop(o)
-	c.tell(DespawnEvent, o, uint64(why))
+	c.tell(foreign.DespawnEvent, o, uint64(why))
 	c.client.retired, o.value = append(c.client.retired, flatValue{o.value, c.typed.binding}), nil
 }
 
 // Len returns the number of instances.
-func (c *ForeignClass) Len() int { return len(c.typed.list) }
+func (c *foreignClass) Len() int { return len(c.typed.list) }
 
 // Read copies the first instances, in no set order, to an array of count values, and their ids to another
 // unless that is nil. Their texts and collections are lent until the next Update.
-func (c *ForeignClass) Read(when Moment, ids []uint64, values unsafe.Pointer, count int) {
+func (c *foreignClass) Read(when foreign.Moment, ids []uint64, values unsafe.Pointer, count int) {
 	for i, o := range c.typed.list[:min(count, c.Len())] {
 		if c.read(o, when, unsafe.Add(values, i*c.size)); ids != nil {
 			ids[i] = o.id
@@ -154,7 +139,7 @@ func (c *ForeignClass) Read(when Moment, ids []uint64, values unsafe.Pointer, co
 }
 
 // Get is Read for one object. It reports whether that is an instance of the class.
-func (c *ForeignClass) Get(id uint64, when Moment, value unsafe.Pointer) bool {
+func (c *foreignClass) Get(id uint64, when foreign.Moment, value unsafe.Pointer) bool {
 	o := c.client.instance(&c.typed, c.client.Resolve(id))
 	if o != nil {
 		c.read(o, when, value)
@@ -162,25 +147,25 @@ func (c *ForeignClass) Get(id uint64, when Moment, value unsafe.Pointer) bool {
 	return o != nil
 }
 
-func (c *ForeignClass) read(o *object, when Moment, value unsafe.Pointer) {
-	if when == Predicted && o.owned && c.predictor != nil {
+func (c *foreignClass) read(o *object, when foreign.Moment, value unsafe.Pointer) {
+	if when == foreign.Predicted && o.owned && c.predictor != nil {
 		if own := c.predictor.find(o); own != nil {
 			c.copy(value, own.value)
 			c.typed.binding.Lend(value, o.value)
 			return
 		}
 	}
-	if c.copy(value, o.value); when != Newest {
+	if c.copy(value, o.value); when != foreign.Newest {
 		c.client.draw(c.typed.binding, o, value)
 	}
 }
 
-func (c *ForeignClass) copy(to, from unsafe.Pointer) {
+func (c *foreignClass) copy(to, from unsafe.Pointer) {
 	copy(bytesAt(to, c.size), bytesAt(from, c.size))
 }
 
 // Predict is as the package's. Texts and collections are not predicted: step is lent the newest, to read.
-func (c *ForeignClass) Predict(step func(value, input unsafe.Pointer)) error {
+func (c *foreignClass) Predict(step func(value, input unsafe.Pointer)) error {
 	f := c.client
 	switch {
 	case f.input == nil:
@@ -197,7 +182,7 @@ func (c *ForeignClass) Predict(step func(value, input unsafe.Pointer)) error {
 			step(value, f.sampled[tick%wire.InputWindow])
 		},
 		corrected: func(o *object, was, now unsafe.Pointer) {
-			f.events = append(f.events, Event{Kind: CorrectionEvent, Tag: c.tag, Object: o.id, Value: c.keep(now, o), Was: c.keep(was, o)})
+			f.events = append(f.events, foreign.Event{Kind: foreign.CorrectionEvent, Tag: c.tag, Object: o.id, Value: c.keep(now, o), Was: c.keep(was, o)})
 		},
 	}
 	err := f.addPredictor(p, &c.typed)
@@ -208,7 +193,7 @@ func (c *ForeignClass) Predict(step func(value, input unsafe.Pointer)) error {
 }
 
 // keep copies a prediction for an event. Corrections come last in an Update, so what it is lent lasts.
-func (c *ForeignClass) keep(prediction unsafe.Pointer, o *object) unsafe.Pointer {
+func (c *foreignClass) keep(prediction unsafe.Pointer, o *object) unsafe.Pointer {
 	value := c.client.allocate(c.size)
 	c.copy(value, prediction)
 	c.typed.binding.Lend(value, o.value)

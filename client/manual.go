@@ -7,9 +7,9 @@ import (
 	"github.com/repnode/repnode/internal/wire"
 )
 
-// Manual is a client with no socket, no goroutine and no clock, for simulators and benchmarks. Its
+// manual is a client with no socket, no goroutine and no clock, for simulators and benchmarks. Its
 // driver delivers the datagrams and steps it, in place of Update. Times are since it was made.
-type Manual struct{ *Client }
+type manual struct{ *Client }
 
 // NewManual returns a client that starts its handshake at its first Step. The datagram that send is
 // given is valid during that call.
@@ -28,17 +28,17 @@ func (m *Manual) SetFirstSegment(first uint16) {
 }
 
 // Joined reports whether the node has admitted the player and sent its schema.
-func (m *Manual) Joined() bool { return m.catalog != nil }
+func (m *manual) Joined() bool { return m.catalog != nil }
 
 // Deliver applies a datagram that arrived at this time, which it overwrites, and runs hooks and handlers.
-func (m *Manual) Deliver(now time.Duration, datagram []byte) {
+func (m *manual) Deliver(now time.Duration, datagram []byte) {
 	m.busy = true
 	m.receive(now, now, datagram)
 	m.busy = false
 }
 
 // Step sends what is due, and returns why the connection ended once it has.
-func (m *Manual) Step(now time.Duration) error {
+func (m *manual) Step(now time.Duration) error {
 	m.busy = true
 	m.step(now)
 	m.busy = false
@@ -47,3 +47,6 @@ func (m *Manual) Step(now time.Duration) error {
 	}
 	return m.reason
 }
+
+// SetTap has a function see each packet from the node, just before the client reads it.
+func (m *manual) SetTap(tap func(now time.Duration, connection uint32, packet []byte)) { m.tap = tap }

@@ -72,7 +72,7 @@ func (c *Client) patience() time.Duration {
 // Close delivers reliable messages that are on their way, for up to 5 s, and tells the node that the
 // player has left. It returns an error if some were not delivered.
 //
-// On a Manual client it only begins that, and the driver goes on stepping.
+// In nodetest it only begins that, and the match goes on stepping.
 func (c *Client) Close() error {
 	if c.closed {
 		_ = c.Update() // frees the socket; the game has had the reason

@@ -12,7 +12,7 @@ import (
 // finishes any recording, and frees the port. It must not be called from a callback: end Run's context
 // instead.
 //
-// On a Manual node it does not wait, and the driver goes on stepping until no player is left.
+// In nodetest it does not wait, and the test goes on stepping until no player is left.
 func (n *Node) Close() error { return n.CloseWith("") }
 
 // CloseWith is Close with a text for the players to read.

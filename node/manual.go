@@ -3,21 +3,12 @@ package node
 import (
 	"cmp"
 	"time"
-
-	"github.com/repnode/repnode/internal/secure"
 )
 
-type (
-	// Datagram is bytes and the Path that they came by or are to go by.
-	Datagram = secure.Datagram
-	// Path is a client's address, and the node's own that it used.
-	Path = secure.Path
-)
-
-// Manual is a node with no socket, no goroutines and no clock, for simulators and benchmarks. Its
+// manual is a node with no socket, no goroutines and no clock, for simulators and benchmarks. Its
 // driver delivers the datagrams, calls Step for each tick, and steps the shards. Times are since the
 // node was made.
-type Manual struct {
+type manual struct {
 	*Node
 	send   func(shard int, batch []Datagram)
 	start  time.Time
@@ -25,8 +16,8 @@ type Manual struct {
 	shards []*worker
 }
 
-// ManualConfig is the settings of a Manual node. Addr is not used.
-type ManualConfig struct {
+// manualConfig is the settings of a Manual node. Addr is not used.
+type manualConfig struct {
 	Config
 	// Send takes datagrams, which are valid during the call, from a shard or from the handshake (-1).
 	Send      func(shard int, batch []Datagram)
@@ -60,10 +51,10 @@ func NewManual(config ManualConfig) (*Manual, error) {
 }
 
 // SetTime tells the node the time of its next Step. Deliver does too.
-func (m *Manual) SetTime(now time.Duration) { m.time = now }
+func (m *manual) SetTime(now time.Duration) { m.time = now }
 
 // Deliver hands the node a datagram. A shard reads it at its next step.
-func (m *Manual) Deliver(now time.Duration, d Datagram) {
+func (m *manual) Deliver(now time.Duration, d Datagram) {
 	if m.time = now; m.router.toShard(d) != nil {
 		return
 	}
@@ -73,8 +64,8 @@ func (m *Manual) Deliver(now time.Duration, d Datagram) {
 }
 
 // Shards returns the number of shards. Spectators can add to it.
-func (m *Manual) Shards() int { return len(m.shards) }
+func (m *manual) Shards() int { return len(m.shards) }
 
 // StepShard lets a shard read what was delivered, and replicate the newest tick if it has not yet.
 // Each shard may be stepped by a goroutine of its own.
-func (m *Manual) StepShard(shard int, now time.Duration) { m.shards[shard].Step(now) }
+func (m *manual) StepShard(shard int, now time.Duration) { m.shards[shard].Step(now) }

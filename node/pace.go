@@ -93,7 +93,7 @@ func (n *Node) govern(work time.Duration) {
 
 // Overload has each shard send only one tick in so many, as far as a node that is overloaded would go. One is
 // every tick. A Manual node has no real time, so it never does this by itself.
-func (m *Manual) Overload(stride int) { m.pace.stride = min(max(stride, 1), m.longestStride()) }
+func (m *manual) Overload(stride int) { m.pace.stride = min(max(stride, 1), m.longestStride()) }
 
 func (p *pace) close() error {
 	if p.unpin != nil {

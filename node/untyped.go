@@ -61,8 +61,8 @@ func HandleUntypedInput(n *Node, b *rep.Binding, value reflect.Value, handle fun
 	return nil
 }
 
-// UntypedMessage is a Message that is checked in one step and sent in another.
-type UntypedMessage struct {
+// untypedMessage is a Message that is checked in one step and sent in another.
+type untypedMessage struct {
 	node *Node
 	typ  *wire.MessageType
 }
@@ -73,21 +73,21 @@ func DeclareUntyped(n *Node, b *rep.Binding, delivery Delivery) (UntypedMessage,
 	return UntypedMessage{n, t}, err
 }
 
-// Sealed is a message whose values have passed.
-type Sealed struct {
+// sealed is a message whose values have passed.
+type sealed struct {
 	UntypedMessage
 	on   uint64
 	data []byte
 }
 
 // Seal encodes a message on an object, which need not have been spawned yet, or on the zero Handle.
-func (m UntypedMessage) Seal(on core.Handle, value reflect.Value) (Sealed, error) {
+func (m untypedMessage) Seal(on core.Handle, value reflect.Value) (sealed, error) {
 	data, err := m.typ.Encode(on.ID(), value.UnsafePointer())
-	return Sealed{m, on.ID(), bytes.Clone(data)}, err
+	return sealed{m, on.ID(), bytes.Clone(data)}, err
 }
 
 // Send sends the message to a player, or to all if to is nil. Now is as for Message.Now.
-func (m Sealed) Send(to *Player, now bool) error {
+func (m sealed) Send(to *Player, now bool) error {
 	o, err := m.node.address(m.typ, m.node.host.Resolve(m.on), m.on != 0, now)
 	if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/repnode/repnode/client"
+	"github.com/repnode/repnode/internal/foreign"
 	"github.com/repnode/repnode/internal/rep"
 )
 
@@ -20,7 +20,7 @@ func repnode_mirror(handle C.repnode_client, layout *C.const_struct, flags C.uin
 		if unknown := flags &^ (C.REPNODE_INTERPOLATE | C.REPNODE_CHANGES | C.REPNODE_RESOLVES); unknown != 0 {
 			return fmt.Errorf("flags has the unknown bits %#x", unknown)
 		}
-		n.class, err = n.Mirror(s, client.ForeignHooks{
+		n.class, err = n.Mirror(s, foreign.Hooks{
 			Tag: tag, Interpolate: flags&C.REPNODE_INTERPOLATE != 0, Change: flags&C.REPNODE_CHANGES != 0, Resolve: flags&C.REPNODE_RESOLVES != 0,
 		})
 		return err
@@ -51,7 +51,7 @@ func repnode_read(class C.repnode_type, moment C.uint32_t, ids *C.repnode_id, va
 		if ids != nil {
 			into = unsafe.Slice((*uint64)(unsafe.Pointer(ids)), capacity)
 		}
-		n.class.Read(client.Moment(moment), into, values, int(capacity))
+		n.class.Read(foreign.Moment(moment), into, values, int(capacity))
 		return n.class.Len(), nil
 	})
 }
@@ -60,7 +60,7 @@ func repnode_read(class C.repnode_type, moment C.uint32_t, ids *C.repnode_id, va
 func repnode_get(class C.repnode_type, moment C.uint32_t, object C.repnode_id, value unsafe.Pointer, size C.uint32_t) C.int32_t {
 	return joined("get", class, aClass, func(n *named) (int, error) {
 		err := n.checkRead("value", moment, value, size)
-		if err == nil && !n.class.Get(uint64(object), client.Moment(moment), value) {
+		if err == nil && !n.class.Get(uint64(object), foreign.Moment(moment), value) {
 			err = fmt.Errorf("%w in this class", missing(object))
 		}
 		return 0, err

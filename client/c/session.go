@@ -14,6 +14,7 @@ import (
 	"unsafe"
 
 	"github.com/repnode/repnode/client"
+	"github.com/repnode/repnode/internal/foreign"
 )
 
 // session is a repnode_client. All but use belongs to the call that has made that inCall.
@@ -104,9 +105,9 @@ func repnode_update(handle C.repnode_client, waitMillis C.uint32_t, out **C.cons
 	})
 }
 
-var joinedEvent = []client.Event{{Kind: C.REPNODE_JOINED}}
+var joinedEvent = []foreign.Event{{Kind: C.REPNODE_JOINED}}
 
-func (s *session) update(wait time.Duration) ([]client.Event, error) {
+func (s *session) update(wait time.Duration) ([]foreign.Event, error) {
 	switch {
 	case s.broken:
 		return nil, errBroken
@@ -134,7 +135,7 @@ func (s *session) take(d dialled) {
 	}
 }
 
-func (s *session) lendEvents(events []client.Event) *C.repnode_event {
+func (s *session) lendEvents(events []foreign.Event) *C.repnode_event {
 	if len(events) > len(s.events) {
 		block := heap(unsafe.Pointer(unsafe.SliceData(s.events)), 2*len(events)*C.sizeof_repnode_event)
 		s.events = unsafe.Slice((*C.repnode_event)(block), 2*len(events))

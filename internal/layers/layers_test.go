@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"node/nodetest", "node/web", "node/bridge", "node/admin", "node/systemd", "node/agones"},
 	{"node"},
 	{"client"},
-	{"internal/replay"},
+	{"internal/replay", "internal/foreign"},
 	{"shard"},
 	{"core"},
 	{"netio"},

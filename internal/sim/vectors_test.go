@@ -18,8 +18,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/repnode/repnode/client"
 )
 
 var vectorsDir = flag.String("vectors", "", "write vectors of the seeds to this directory")
@@ -64,7 +62,7 @@ var scenes = map[string]struct {
 }
 
 // tapInto appends a line for each connection and packet.
-func tapInto(lines *[]line) client.Tap {
+func tapInto(lines *[]line) func(time.Duration, uint32, []byte) {
 	var current uint32
 	return func(now time.Duration, connection uint32, packet []byte) {
 		if connection != current {

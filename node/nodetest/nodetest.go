@@ -128,6 +128,13 @@ func (m *Match) Move(c *Client) {
 // Joined reports whether the node has admitted the client.
 func (c *Client) Joined() bool { return c.manual.Joined() }
 
+// SetTap has a function see each packet that reaches the client, as docs/protocol.md describes it, so that
+// it can be played to another decoder. The time is by the client's own clock, the packet is valid during the
+// call, and the connection's id changes when the client resumes.
+func (c *Client) SetTap(tap func(now time.Duration, connection uint32, packet []byte)) {
+	c.manual.SetTap(tap)
+}
+
 // Err returns the first error of the node's Step, which only a replay can have.
 func (m *Match) Err() error { return m.err }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/repnode/repnode/client"
+	"github.com/repnode/repnode/internal/foreign"
 	"github.com/repnode/repnode/internal/rep"
 )
 
@@ -32,11 +33,11 @@ func TestTheHeadersNumbersAreGos(t *testing.T) {
 		"DVEC2": rep.FlatDVec2, "DVEC3": rep.FlatDVec3, "QUAT": rep.FlatQuat, "ID": rep.FlatID, "BITS": rep.FlatBits,
 		"TEXT": rep.FlatText, "BYTES": rep.FlatBytes, "LIST": rep.FlatList, "MAP": rep.FlatMap,
 
-		"SPAWN": client.SpawnEvent, "CHANGE": client.ChangeEvent, "DESPAWN": client.DespawnEvent, "RESOLVE": client.ResolveEvent,
-		"MESSAGE": client.MessageEvent, "CORRECTION": client.CorrectionEvent, "GONE": client.GoneEvent, "RESUMED": client.ResumeEvent,
+		"SPAWN": foreign.SpawnEvent, "CHANGE": foreign.ChangeEvent, "DESPAWN": foreign.DespawnEvent, "RESOLVE": foreign.ResolveEvent,
+		"MESSAGE": foreign.MessageEvent, "CORRECTION": foreign.CorrectionEvent, "GONE": foreign.GoneEvent, "RESUMED": foreign.ResumeEvent,
 
 		"OUT_OF_SCOPE": client.OutOfScope, "DESTROYED": client.Destroyed, "TORN_OFF": client.TornOff,
-		"NEWEST": client.Newest, "DRAWN": client.Drawn, "PREDICTED": client.Predicted,
+		"NEWEST": foreign.Newest, "DRAWN": foreign.Drawn, "PREDICTED": foreign.Predicted,
 
 		"LEFT": client.Left, "TIMED_OUT": client.TimedOut, "KICKED": client.Kicked, "REPLACED": client.Replaced, "SHUTDOWN": client.Shutdown,
 		"REFUSED": client.Refused, "OVERLOADED": client.Overloaded, "INCOMPATIBLE": client.Incompatible,
