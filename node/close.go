@@ -26,8 +26,9 @@ func (n *Node) CloseWith(text string) (err error) {
 		for n.Step() == nil && n.connected() {
 			time.Sleep(min(n.tickLength(), shard.IdleInterval))
 		}
+		n.halt()
 		n.closed, err = true, n.udp.close()
-		n.inquire() // what the shards answered last
+		n.own(n.inquire) // what the shards answered last
 	}
 	for len(n.recordings) > 0 {
 		err = errors.Join(err, n.recordings[0].Close())

@@ -25,8 +25,8 @@ type Config struct {
 	Match string
 	// SpentTokens, from an earlier node with the same Keys and Match, are not taken again.
 	SpentTokens SpentTokens
-	// Admit may refuse a player, with an error that the player is shown. It runs on the handshake's
-	// goroutine, so it can take its time but must not touch the world.
+	// Admit may refuse a player, with an error that the player is shown. It runs beside the tick and must not
+	// touch the world. Others who would join wait for it, so past 3 s the node is neither ready nor alive.
 	Admit func(Claims) error
 
 	TickRate int // a second; default 30, up to 240

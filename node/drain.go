@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/repnode/repnode/internal/crash"
 )
 
 var errDraining = errors.New("the node is shutting down, and admits nobody new")
@@ -30,7 +32,7 @@ func (n *Node) AfterDrain(ctx context.Context) (drained context.Context, cancel 
 		defer cancel()
 		select {
 		case <-ctx.Done():
-			n.awaitEmpty(drained)
+			crash.Guard(func() { n.awaitEmpty(drained) })
 		case <-drained.Done():
 		}
 	}()

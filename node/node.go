@@ -4,10 +4,13 @@
 // runs on it, and no method of a Node or its World may be called from another unless it says so. Before
 // the first tick a game registers its classes and messages; after that they are fixed.
 //
+// A panic in a callback ends the process, as [Guard] says.
+//
 // docs/guide.md shows how things are done, and docs/architecture.md states what is guaranteed.
 package node
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +22,7 @@ import (
 	"github.com/puzpuzpuz/xsync/v3"
 
 	"github.com/repnode/repnode/core"
+	"github.com/repnode/repnode/internal/crash"
 	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/secure"
 	"github.com/repnode/repnode/internal/wire"
@@ -39,6 +43,9 @@ type Node struct {
 	udp      *udp                 // nil unless it has a socket of its own
 	live     bool                 // its ticks keep real time
 	inner    bool                 // it is a gallery's
+
+	running context.Context // ends when its goroutines are to: at the end of Close, or in a crash
+	halt    context.CancelFunc
 
 	workers []*worker
 	spread  bool // connections over all shards, rather than filling few
@@ -74,6 +81,7 @@ type Node struct {
 	inquiries       inquiries
 	desyncs         atomic.Pointer[[]Desync] // the last few; the slice never changes
 	meter           shard.Meter
+	guarded         bool // the owner is inside own
 	closing, closed bool
 }
 
@@ -118,7 +126,9 @@ func New(config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	n.running, n.halt = context.WithCancel(crash.Context)
 	if n.udp, err = listen(n, config); err != nil {
+		n.halt()
 		return nil, err
 	}
 	return n, nil

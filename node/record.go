@@ -6,9 +6,11 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/repnode/repnode/internal/crash"
 	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/internal/replay"
 	"github.com/repnode/repnode/schema"
@@ -98,10 +100,11 @@ func (r *Recording) start() {
 		r.paced = make(chan struct{})
 	}
 	header := replay.Header{Match: n.config.Match, Started: n.clock().UTC(), TickRate: n.config.TickRate, Catalog: n.catalogJSON}
-	go func() {
-		defer close(r.done)
+	done := sync.OnceFunc(func() { close(r.done) })
+	go crash.Attend(func() {
 		r.err = errors.Join(r.write(header), r.to.Close())
-	}()
+		done()
+	}, done)
 }
 
 func (r *Recording) write(header replay.Header) error {
@@ -115,6 +118,10 @@ func (r *Recording) write(header replay.Header) error {
 		select {
 		case <-quiet.C: // the game has stalled
 			err = w.Flush(r.feed.Encoder)
+		case <-crash.Context.Done():
+			if err = r.take(w); err == nil {
+				return w.Finish(r.feed.Encoder)
+			}
 		case _, open := <-r.wake:
 			if err = r.take(w); err == nil && !open {
 				return w.Finish(r.feed.Encoder)
@@ -183,7 +190,7 @@ func (r *Recording) Close() error {
 			r.start()
 		}
 		close(r.wake)
-		<-r.done
+		n.own(func() { <-r.done }) // so that a crash of its goroutine is not taken for its end
 		n.removeFeed(r.feed)
 		n.recordings = slices.DeleteFunc(n.recordings, func(other *Recording) bool { return other == r })
 	}

@@ -51,7 +51,7 @@ func newRouter(n *Node) (*router, error) {
 			if admit == nil {
 				return nil
 			}
-			return admit(claims)
+			return n.askAdmit(admit, claims)
 		},
 	})
 	if err == nil {

@@ -28,6 +28,7 @@ type Status struct {
 	Tick      uint64 // the last that was published
 	TickRate  int
 	SinceTick time.Duration // by the real clock; zero before the first
+	Admitting time.Duration // how long the call of Config.Admit that is under way has taken
 	Players   int
 	Seats     int // MaxConnections
 }
@@ -35,6 +36,17 @@ type Status struct {
 // Stalled reports whether the node has stopped ticking: for a second, or three ticks if that is longer.
 func (s Status) Stalled() bool {
 	return s.SinceTick > max(time.Second, 3*time.Second/time.Duration(s.TickRate))
+}
+
+// admitPatience is longer than a backend that works should take to answer.
+const admitPatience = 3 * time.Second
+
+// stuckAdmit returns an error if the hook holds up all who would join.
+func (s Status) stuckAdmit() error {
+	if s.Admitting <= admitPatience {
+		return nil
+	}
+	return fmt.Errorf("the Admit hook has been stuck for %v, and nobody can join", s.Admitting.Round(time.Millisecond))
 }
 
 // Ready returns nil if the node is ticking and admitting players, and otherwise why not.
@@ -47,7 +59,7 @@ func (s Status) Ready() error {
 	case s.Players >= s.Seats:
 		return errors.New(full(s.Seats))
 	default:
-		return nil
+		return s.stuckAdmit()
 	}
 }
 
@@ -61,6 +73,9 @@ func (n *Node) Status() Status {
 	if at := time.Duration(b.tickedAt.Load()); at != 0 {
 		s.SinceTick = perf.Now() - at
 	}
+	if since := time.Duration(b.admittingSince.Load()); since != 0 {
+		s.Admitting = perf.Now() - since
+	}
 	return s
 }
 
@@ -69,6 +84,7 @@ type board struct {
 	state                              atomic.Uint32
 	tick, faults                       atomic.Uint64
 	tickedAt                           atomic.Int64 // by perf.Now
+	admittingSince                     atomic.Int64 // the same, but the handshake posts it; zero between calls
 	tickRate, players, objects, shards atomic.Int64
 }
 

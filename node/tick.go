@@ -28,25 +28,31 @@ func (n *Node) tickLength() time.Duration { return time.Second / time.Duration(n
 
 // Step runs one tick, for a game that has a loop of its own: Receive, the OnTick function, and then
 // the world is published. It does not wait for the shards.
-func (n *Node) Step() error {
+func (n *Node) Step() (err error) {
 	if n.closed {
 		return ErrClosed
 	}
 	began := perf.Now()
-	n.Receive()
-	return n.finish(began)
+	n.own(func() {
+		n.receive()
+		err = n.finish(began)
+	})
+	return err
 }
 
 // Finish is Step without its Receive, for a game that must have heard of each player before that player's
 // first tick is published.
-func (n *Node) Finish() error { return n.finish(perf.Now()) }
+func (n *Node) Finish() (err error) {
+	n.own(func() { err = n.finish(perf.Now()) })
+	return err
+}
 
 func (n *Node) finish(began time.Duration) error {
 	if n.closed {
 		return ErrClosed
 	}
 	if n.receivedAt != n.host.Tick() {
-		n.Receive()
+		n.receive()
 	}
 	n.host.Marker.Enter(perf.Game)
 	if n.playback != nil && !n.closing {
@@ -90,7 +96,9 @@ func (n *Node) publish() {
 
 // Receive runs the callbacks for the joins, leaves and messages that have come in and, the first time
 // in a tick, for its inputs. Step calls it; a game with its own loop calls it before its own step too.
-func (n *Node) Receive() {
+func (n *Node) Receive() { n.own(n.receive) }
+
+func (n *Node) receive() {
 	n.freeze()
 	n.host.Marker.Enter(perf.Game)
 	defer n.host.Marker.Leave()

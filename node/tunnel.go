@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/netip"
 
+	"github.com/repnode/repnode/internal/crash"
 	"github.com/repnode/repnode/internal/secure"
 	"github.com/repnode/repnode/netio"
 	"github.com/repnode/repnode/perf"
@@ -70,7 +71,7 @@ type outlet struct {
 
 func (u *udp) newOutlet(r *router) *outlet {
 	o := &outlet{u.socket.NewSender(), pool.NewPipe[Datagram](outletRoom), make(chan struct{}, 1)}
-	u.senders.Go(func() { o.relay(r) })
+	u.senders.Go(func() { crash.Guard(func() { o.relay(r) }) })
 	return o
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/repnode/repnode/internal/crash"
 	"github.com/repnode/repnode/netio"
 	"github.com/repnode/repnode/perf"
 	"github.com/repnode/repnode/pool"
@@ -18,7 +19,7 @@ import (
 type udp struct {
 	socket  *netio.Socket
 	gate    gateway
-	stop    chan struct{}
+	stop    <-chan struct{}
 	senders sync.WaitGroup
 	served  chan struct{} // closed when the event loop has ended, with err
 	err     error
@@ -50,24 +51,26 @@ func listen(n *Node, config Config) (*udp, error) {
 		_ = socket.Close() // it was never used
 		return nil, fmt.Errorf("a node without keys listens only on loopback, and %q is not: make keys with repnode keygen", addr)
 	}
-	u := &udp{socket: socket, stop: make(chan struct{}), served: make(chan struct{})}
+	u := &udp{socket: socket, stop: n.running.Done(), served: make(chan struct{})}
 	n.addr, n.live = socket.Addr().String(), true
 	n.addShard = func(to *Node) {
 		out := u.newOutlet(n.router)
 		w := to.newWorker(out.send)
 		u.senders.Go(func() {
 			defer out.close()
-			if cpus := n.config.ShardCPUs; len(cpus) > 0 && to == n {
-				defer n.pin("ShardCPUs", cpus[w.number%len(cpus)])()
-			}
-			u.runShard(w)
+			crash.Attend(func() {
+				if cpus := n.config.ShardCPUs; len(cpus) > 0 && to == n {
+					defer n.pin("ShardCPUs", cpus[w.number%len(cpus)])()
+				}
+				u.runShard(w)
+			}, w.abandon)
 		})
 	}
 	for range n.config.Shards {
 		n.addShard(n)
 	}
 	u.gate = gateway{pool.NewPipe[netio.Datagram](handshakeRoom), pool.NewPipe[netio.Datagram](handshakeRoom), make(chan struct{}, 1)}
-	u.senders.Go(func() { u.runGate(n.router) })
+	u.senders.Go(func() { crash.Guard(func() { u.runGate(n.router) }) })
 	go u.serve(n.router)
 	return u, nil
 }
@@ -137,7 +140,7 @@ func (u *udp) runShard(w *worker) {
 	timer := time.NewTimer(shard.IdleInterval)
 	defer timer.Stop()
 	stop := u.stop
-	for {
+	for !crash.Begun() {
 		now := perf.Now()
 		w.steppingSince.Store(int64(now))
 		w.Step(now)
@@ -159,8 +162,8 @@ func (u *udp) runShard(w *worker) {
 	}
 }
 
+// close waits for the goroutines of a node that has halted.
 func (u *udp) close() error {
-	close(u.stop)
 	u.senders.Wait()
 	err := u.socket.Close()
 	<-u.served

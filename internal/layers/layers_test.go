@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"schema"},
 	{"internal/handle"},
 	{"grid"},
-	{"perf", "internal/logs"},
+	{"perf", "internal/logs", "internal/crash"},
 	{"bitarray", "pool"},
 	{"asm"},
 }

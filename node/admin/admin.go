@@ -24,6 +24,7 @@ import (
 
 	"golang.org/x/net/netutil"
 
+	"github.com/repnode/repnode/internal/crash"
 	"github.com/repnode/repnode/node"
 	"github.com/repnode/repnode/perf"
 )
@@ -73,7 +74,7 @@ func Listen(n *node.Node, config Config) (*Server, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	log := cmp.Or(config.Logger, slog.Default())
+	log := crash.Logger(cmp.Or(config.Logger, slog.Default()))
 	s := &Server{config: config, url: config.urlOf(listener), stop: stop}
 	s.Watch(n)
 	s.http = &http.Server{

@@ -21,6 +21,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/repnode/repnode/internal/crash"
 	"github.com/repnode/repnode/internal/logs"
 )
 
@@ -76,9 +77,9 @@ func Connect(ctx context.Context, c Config) (*Sidecar, GameServer, error) {
 		return nil, server, err
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	s.running.Go(func() { s.ping(ctx) })
+	s.running.Go(func() { crash.Guard(func() { s.ping(ctx) }) })
 	if c.OnChange != nil {
-		s.running.Go(func() { s.watch(ctx) })
+		s.running.Go(func() { crash.Guard(func() { s.watch(ctx) }) })
 	}
 	return s, server, nil
 }

@@ -99,10 +99,12 @@ func (b *Bridge) SetBrowserQuery(query func() string) { b.browserQuery = query }
 // if that said goodbye or ctx ended.
 func (b *Bridge) Serve(ctx context.Context, n *node.Node, game *Conn) error {
 	defer context.AfterFunc(ctx, game.interrupt)()
-	err := b.Attach(n, game)
-	for err == nil {
-		err = b.Next()
-	}
+	var err error
+	node.Guard(func() {
+		for err = b.Attach(n, game); err == nil; {
+			err = b.Next()
+		}
+	})
 	if ctx.Err() != nil || errors.Is(err, ErrGoodbye) {
 		err = nil
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/repnode/repnode/internal/crash"
 	"github.com/repnode/repnode/internal/logs"
 )
 
@@ -53,7 +54,7 @@ func ListenTLS(addr string, certificate tls.Certificate, key string, log *slog.L
 func newListener(socket net.Listener, lock *flock.Flock, key string, log *slog.Logger) *Listener {
 	ctx, stop := context.WithCancel(context.Background())
 	l := &Listener{
-		socket: socket, key: key, log: logs.Limit(cmp.Or(log, slog.Default())), lock: lock,
+		socket: socket, key: key, log: crash.Logger(logs.Limit(cmp.Or(log, slog.Default()))), lock: lock,
 		games: make(chan *Conn), seat: make(chan struct{}, 1), stop: stop,
 	}
 	l.running.Go(func() { l.run(ctx) })

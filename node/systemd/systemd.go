@@ -14,6 +14,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
+	"github.com/repnode/repnode/internal/crash"
 	"github.com/repnode/repnode/internal/logs"
 )
 
@@ -44,7 +45,8 @@ func Notify(ctx context.Context, c Config) (stop func(), err error) {
 	c.Logger = logs.Limit(cmp.Or(c.Logger, slog.Default()))
 	var running sync.WaitGroup
 	stopped := make(chan struct{})
-	running.Go(func() { c.report(ctx.Done(), stopped, time.Tick(watchdog/4)) }) // never, without a watchdog
+	feed := time.Tick(watchdog / 4) // never, without a watchdog
+	running.Go(func() { crash.Guard(func() { c.report(ctx.Done(), stopped, feed) }) })
 	return sync.OnceFunc(func() {
 		close(stopped)
 		running.Wait()

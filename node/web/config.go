@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/repnode/repnode/internal/crash"
 	"github.com/repnode/repnode/node"
 )
 
@@ -56,7 +57,7 @@ func (c *Config) complete() error {
 	if c.WebTransport == "" && c.WebSocket == "" {
 		c.WebTransport, c.WebSocket = "127.0.0.1:0", "127.0.0.1:0"
 	}
-	c.Logger = cmp.Or(c.Logger, slog.Default())
+	c.Logger = crash.Logger(cmp.Or(c.Logger, slog.Default()))
 	switch c.MaxConnections = cmp.Or(c.MaxConnections, defaultConnections); {
 	case c.MaxConnections < 1 || c.MaxConnections > mostConnections:
 		return fmt.Errorf("MaxConnections is %d, and must be from 1 to %d", c.MaxConnections, mostConnections)
