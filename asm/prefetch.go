@@ -30,3 +30,26 @@ func PrefetchEach(addresses []unsafe.Pointer) { prefetchEach(addresses) }
 func PrefetchCodes(codes []Code, indices *[64]uint32, rows uint64) {
 	prefetchCodes(codes, indices, rows)
 }
+
+// Asks is addresses to prefetch together. A prefetch holds up what follows it until its page is found, and
+// only those that are issued close together look for theirs at the same time.
+type Asks struct {
+	addresses [96]uintptr
+	n         uint
+}
+
+// Ask adds an address, unless it is nil or there are more already than the CPU would take.
+func Ask[T any](a *Asks, p *T) {
+	if p != nil && a.n < uint(len(a.addresses)) {
+		a.addresses[a.n] = uintptr(unsafe.Pointer(p))
+		a.n++
+	}
+}
+
+// Flush asks for all that were added.
+func (a *Asks) Flush() {
+	if a.n > 0 {
+		prefetchEach(unsafe.Slice((*unsafe.Pointer)(unsafe.Pointer(&a.addresses)), a.n))
+		a.n = 0
+	}
+}

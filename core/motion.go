@@ -28,6 +28,7 @@ func (h *history) prefetch(tick uint64) {
 	if h != nil {
 		asm.PrefetchAll(h.at(tick))
 		asm.PrefetchAll(h.discrete[:])
+		asm.PrefetchAll(h.tails[:])
 	}
 }
 

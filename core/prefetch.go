@@ -13,8 +13,9 @@ const manyRows = 16
 // prefetch asks for what polling a block will read, if much of it is due.
 func (w *World) prefetch(number int, due uint64) {
 	if bits.OnesCount64(due) >= manyRows {
-		b, words := w.blocks[number], w.draft.Blocks[number].Rows.Words
-		asm.PrefetchAll(words[:min(len(words), 1024)])
+		b, rows := w.blocks[number], &w.draft.Blocks[number].Rows
+		asm.PrefetchAll(rows.Words[:min(len(rows.Words), 1024)])
+		asm.PrefetchAll(rows.Parts[:min(len(rows.Parts), 64)])
 		asm.PrefetchEach(b.values[bits.TrailingZeros64(due):bits.Len64(due)])
 	}
 }
@@ -33,9 +34,11 @@ func (w *World) prefetchScattered(due bitarray.Set) {
 			asm.Prefetch(w.draft.Blocks[number])
 		}
 	}
+	var asks asm.Asks
 	for _, index := range lone {
-		asm.Prefetch((*byte)(w.blocks[index/64].values[index%64]))
-		asm.Prefetch(w.entries.At(index))
-		w.draft.Prefetch(index)
+		asm.Ask(&asks, (*byte)(w.blocks[index/64].values[index%64]))
+		asm.Ask(&asks, w.entries.At(index))
+		w.draft.Ask(&asks, index)
 	}
+	asks.Flush()
 }

@@ -92,9 +92,11 @@ func (w *word) prefetchPast(from, to uint64) {
 
 // prefetchRecords asks for what it takes to write some slots' records.
 func (w *word) prefetchRecords(slots uint64) {
+	s := w.conn.shard
 	for bit := range bitarray.Bits(slots) {
-		asm.Prefetch(&w.slots[bit])
-		w.conn.shard.frame.Prefetch(w.indices[bit])
+		if asm.Ask(&s.asks, &w.slots[bit]); w.leaving>>bit&1 == 0 {
+			s.frame.Ask(&s.asks, w.indices[bit])
+		}
 	}
 }
 
@@ -123,10 +125,10 @@ func prefetchAcks(next []arrival) {
 		}
 	}
 	if len(next) > 3 {
-		next[3].conn.eachAcked(asm.Prefetch[slot])
+		next[3].conn.prefetchAcked()
 	}
 	if len(next) > 1 {
-		next[1].conn.eachAcked(prefetchRemoval)
+		next[1].conn.prefetchRemovals()
 	}
 }
 
@@ -137,23 +139,32 @@ func (fl *flights) oldestEntries() int {
 	return int(fl.packets.At(0).entries)
 }
 
-// eachAcked visits the slots that have a record in the oldest packet.
-func (c *conn) eachAcked(visit func(*slot)) {
+// prefetchAcked asks for the slots that have a record in the oldest packet.
+func (c *conn) prefetchAcked() {
+	asks := &c.shard.asks
 	for i := range c.flights.oldestEntries() {
 		e := c.flights.entries.At(i)
 		for bit := range bitarray.Bits(e.records) {
-			visit(&e.word.slots[bit])
+			asm.Ask(asks, &e.word.slots[bit])
 		}
 	}
+	asks.Flush()
 }
 
-func prefetchRemoval(s *slot) {
-	if c := s.word.conn; s.in(s.word.leaving) {
-		asm.Prefetch(s.next)
-		asm.Prefetch(s.prev)
-		asm.Prefetch(c.shard.holders.Peek(s.index))
-		asm.Prefetch(c.slots.Home(s.index))
+// prefetchRemovals asks for what freeing those slots will touch.
+func (c *conn) prefetchRemovals() {
+	asks := &c.shard.asks
+	for i := range c.flights.oldestEntries() {
+		e := c.flights.entries.At(i)
+		for bit := range bitarray.Bits(e.records & e.word.leaving) {
+			s := &e.word.slots[bit]
+			asm.Ask(asks, s.next)
+			asm.Ask(asks, s.prev)
+			asm.Ask(asks, c.shard.holders.Peek(s.index))
+			asm.Ask(asks, c.slots.Home(s.index))
+		}
 	}
+	asks.Flush()
 }
 
 // findsAhead is how far prefetchFinds looks.
@@ -161,7 +172,7 @@ const findsAhead = 9
 
 // prefetchFinds runs ahead of consider, which is at the given place in the batch.
 func (s *Shard) prefetchFinds(at int) {
-	f := s.frame
+	f, asks := s.frame, &s.asks
 	ahead := func(n int) (*conn, uint32) {
 		if uint(at+n) >= uint(len(s.batch)) {
 			return nil, 0
@@ -169,36 +180,38 @@ func (s *Shard) prefetchFinds(at int) {
 		return s.batchFor[at+n], s.batch[at+n]
 	}
 	if c, index := ahead(findsAhead); c != nil {
-		asm.Prefetch(f.Blocks[index/64])
-		asm.Prefetch(s.holders.Peek(index))
-		asm.Prefetch(&c.words)
+		asm.Ask(asks, f.Blocks[index/64])
+		asm.Ask(asks, s.holders.Peek(index))
+		asm.PrefetchBytes(&c.words, unsafe.Offsetof(c.pacer)-unsafe.Offsetof(c.words))
+		asm.Ask(asks, &c.units)
 		asm.PrefetchBytes(&c.slots, unsafe.Offsetof(c.empty)-unsafe.Offsetof(c.slots))
 	}
 	if c, index := ahead(7); c != nil {
-		f.Prefetch(index)
-		asm.Prefetch(c.slots.Home(index))
-		asm.Prefetch(unsafe.SliceData(c.words))
-		asm.Prefetch(unsafe.SliceData(c.roomy))
+		f.Ask(asks, index)
+		asm.Ask(asks, c.slots.Home(index))
+		asm.Ask(asks, unsafe.SliceData(c.words))
+		asm.Ask(asks, unsafe.SliceData(c.roomy))
 	}
 	if c, index := ahead(4); c != nil {
 		if number, ok := c.slots.Get(index); ok {
 			c.words[number/64].prefetchMasks()
 		} else if w := c.roomFor(f.Class(index)); w != nil {
-			asm.Prefetch(s.firstHolder(index))
+			asm.Ask(asks, s.firstHolder(index))
 			w.prefetchMasks()
 		}
 	}
 	if c, index := ahead(2); c != nil {
 		if number, ok := c.slots.Get(index); ok {
 			w := c.words[number/64]
-			if asm.Prefetch(&w.slots[number%64]); w.hot>>(number%64)&1 != 0 { // and so leaving wipes its past
+			if asm.Ask(asks, &w.slots[number%64]); w.hot>>(number%64)&1 != 0 { // and so leaving wipes its past
 				asm.PrefetchAll(w.past[:])
 			}
 		} else if w := c.roomFor(f.Class(index)); w != nil {
-			asm.Prefetch(&w.slots[w.vacancy()])
-			asm.Prefetch(&w.indices[w.vacancy()])
+			asm.Ask(asks, &w.slots[w.vacancy()])
+			asm.Ask(asks, &w.indices[w.vacancy()])
 		}
 	}
+	asks.Flush()
 }
 
 func (w *word) prefetchMasks() { asm.PrefetchBytes(w, unsafe.Offsetof(w.indices)) }

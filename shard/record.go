@@ -21,7 +21,7 @@ func (c *conn) encodeRecord(e *wire.Encoder, s *slot) {
 	if head.WriteSlot(&e.Writer); head.Verb > wire.Spawn {
 		return
 	}
-	if !s.in(w.owned) && !c.replay && (s.in(w.fresh) || w.class.Layout.Parts > 0 || s.in(w.detail)) {
+	if !s.in(w.owned) && !c.replay && c.worthSharing(s) {
 		c.encodeShared(e, s)
 	} else {
 		c.encodeObject(e, s)

@@ -22,6 +22,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/grid"
 	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/internal/rep"
@@ -90,6 +91,7 @@ type Shard struct {
 	batch    []uint32 // their finds
 	batchFor []*conn  // of each
 
+	asks     asm.Asks
 	touched  []*word
 	ending   []ending
 	custom   customScratch

@@ -54,3 +54,16 @@ func (c *conn) encodeShared(e *wire.Encoder, s *slot) {
 		e.Append(sh.bytes[r.at:cap(sh.bytes)], int(r.bits))
 	}
 }
+
+// worthSharing reports whether a record is dear to encode, or is likely to be wanted by others in this tick.
+func (c *conn) worthSharing(s *slot) bool {
+	w := s.word
+	if w.class.Layout.Parts > 0 || s.in(w.detail) {
+		return true
+	}
+	if !s.in(w.fresh) {
+		return false
+	}
+	o := c.shard.frame.Object(s.index)
+	return o.Links != nil || len(w.class.Layout.Fields) > 8 || max(o.Born, o.Rescoped) > c.shard.seen
+}

@@ -101,16 +101,17 @@ func (c *conn) allocate(index uint32, id uint64) *slot {
 	w := c.wordFor(c.shard.frame.Class(index))
 	bit := w.vacancy()
 	s, first := &w.slots[bit], c.shard.holders.At(index)
-	*s = slot{word: w, next: *first, id: id, index: index, bit: uint8(bit)}
+	*s = slot{}
+	s.word, s.next, s.id, s.index, s.bit = w, *first, id, index, uint8(bit)
 	if *first != nil {
 		(*first).prev = s
 	}
 	*first, w.indices[bit] = s, index
-	w.linked |= s.mask()
-	if w.used |= s.mask(); w.used == 1<<64-1 {
+	w.linked |= 1 << bit
+	if w.used |= 1 << bit; w.used == 1<<64-1 {
 		c.roomy[w.class.Number].Remove(w.number)
 	}
-	c.slots.Put(index, s.number())
+	c.slots.Put(index, 64*w.number+uint32(bit))
 	return s
 }
 

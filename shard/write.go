@@ -108,6 +108,7 @@ func (c *conn) writeState(pending, limit int) {
 		for _, w := range s.plan {
 			w.prefetchRecords(w.due &^ w.coded)
 		}
+		s.asks.Flush()
 		for _, w := range s.plan {
 			if w.coded != 0 && p.Spent() < limit {
 				c.writeMotion(w, w.coded)
@@ -133,7 +134,9 @@ func (c *conn) writeRanked(limit int) {
 	chosen, codeBits := s.chosen[:0], 0
 	var batch [16]claim
 	for heap := c.rank(); len(heap) > 0 && p.Spent()+codeBits/8 < limit; {
-		for _, next := range heap.take(batch[:0]) {
+		taken := heap.take(batch[:0])
+		s.asks.Flush()
+		for _, next := range taken {
 			if p.Spent()+codeBits/8 >= limit {
 				break
 			}

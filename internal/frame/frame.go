@@ -232,13 +232,13 @@ func (f *Frame) Position(index uint32) (at schema.Vec3, ok bool) {
 	return l.Point(b.Rows.Words[int(index%64)*l.Words:]), true
 }
 
-// Prefetch asks for the object at an index, if there is one, and the start of its state.
-func (f *Frame) Prefetch(index uint32) {
+// Ask asks for the object at an index, if there is one, and the start of its state.
+func (f *Frame) Ask(asks *asm.Asks, index uint32) {
 	if int(index/64) < len(f.Blocks) {
 		b := f.Blocks[index/64]
-		asm.Prefetch(&b.Objects[index%64])
+		asm.Ask(asks, &b.Objects[index%64])
 		if at := int(index%64) * b.Class.Layout.Words; at < len(b.Rows.Words) {
-			asm.Prefetch(&b.Rows.Words[at])
+			asm.Ask(asks, &b.Rows.Words[at])
 		}
 	}
 }

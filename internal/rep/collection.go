@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bitarray"
 )
 
@@ -29,7 +30,14 @@ func (m *member) elements(value unsafe.Pointer) (unsafe.Pointer, int) {
 }
 
 func (p *Poller) pollParts(m *member, in *batch) (changed uint64) {
+	const ahead = 4
 	for i, row := range in.rows {
+		if i+ahead < len(in.rows) && m.Kind != Map {
+			part := &in.into.Parts[int(in.rows[i+ahead])*in.layout.Parts+m.At]
+			asm.Prefetch((*byte)(at[span](in.values[i+ahead], m.offset).data))
+			asm.Prefetch(unsafe.SliceData(part.Elems.Words))
+			asm.Prefetch(unsafe.SliceData(part.Bytes))
+		}
 		into := in.layout.Row(in.into, int(row))
 		if part := &into.Parts[m.At]; p.pollPart(m, part, in.values[i]) {
 			p.version++
