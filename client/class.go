@@ -77,7 +77,8 @@ func (f Fields) Names() (names []string) {
 	return names
 }
 
-// Class is the client's objects of one Go type.
+// Class is the client's objects of one Go type. Their replicated fields are the client's to write, and it uses
+// a map's memory again: clone one to keep it past the next Update.
 type Class[T any] struct {
 	client  *Client
 	hooks   Hooks[T]

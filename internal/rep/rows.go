@@ -20,6 +20,7 @@ type Part struct {
 
 	version uint64 // changes with the contents, and is zero for a cleared part
 	keys    *keyIndex
+	twins   *twins
 }
 
 // NewRows returns n zero rows.
@@ -69,7 +70,7 @@ func (f *Field) IsZero(row Rows) bool {
 // all that later take its place.
 func (p *Part) Clear() {
 	const keepWords = 4096
-	p.Bytes, p.Len, p.version = pool.Reuse(p.Bytes), 0, 0
+	p.Bytes, p.Len, p.version, p.twins = pool.Reuse(p.Bytes), 0, 0, nil
 	if cap(p.Elems.Words) > keepWords {
 		p.Elems, p.keys = Rows{}, nil
 	}

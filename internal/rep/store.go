@@ -33,7 +33,8 @@ func (b *Binding) Store(value unsafe.Pointer, row Rows, handles Resolver) {
 }
 
 // StoreFields is Store for the fields whose numbers are in the set. It reports whether the Go type
-// has any of them.
+// has any of them. It is for one value that follows a decoded row: a map that it replaces is used again
+// when that field next changes.
 func (b *Binding) StoreFields(value unsafe.Pointer, row Rows, fields bitarray.Set, handles Resolver) (stored bool) {
 	for word, mask := range fields {
 		for ; mask != 0; mask &= mask - 1 {
@@ -45,9 +46,12 @@ func (b *Binding) StoreFields(value unsafe.Pointer, row Rows, fields bitarray.Se
 				}
 			}
 			m := &b.members[i]
-			if stored = true; m.isSteps() {
+			switch stored = true; {
+			case m.isSteps():
 				m.storeSteps(value, row.Words)
-			} else {
+			case m.Kind == Map && m.flat == nil && row.Parts[m.At].Len > 0:
+				m.storeTwin(value, &row.Parts[m.At], handles)
+			default:
 				m.store(value, row, handles)
 			}
 		}

@@ -267,9 +267,13 @@ func (d *Decoder) part(f *rep.Field, p *rep.Part) (isNew bool) {
 	n := d.Below(d.room/f.Elem.Size+1, listOrder)
 	d.room -= n * f.Elem.Size
 	isNew = n != p.Len
+	p.Touch(min(n, p.Len), max(n, p.Len))
 	p.Resize(f.Elem, n)
 	for i := d.next(0, n); i < n; i = d.next(i+1, n) {
-		isNew = d.fields(f.Elem, f.Elem.Row(p.Elems, i), nil) || isNew
+		if d.fields(f.Elem, f.Elem.Row(p.Elems, i), nil) {
+			isNew = true
+			p.Touch(i, i+1)
+		}
 	}
 	return isNew
 }
