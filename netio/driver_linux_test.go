@@ -122,8 +122,20 @@ func TestARunArrivesAsItsDatagrams(t *testing.T) {
 	}
 }
 
+func TestOnePeerCannotEndOffloadForOthers(t *testing.T) {
+	node, player := open(t, newDriver, "127.0.0.1:0"), open(t, newDriver, "127.0.0.1:0")
+	// With this a run that was offloaded arrives uncut, and so too long.
+	require.NoError(t, unix.SetsockoptInt(player.driver.(*epollDriver).fd, unix.SOL_UDP, unix.UDP_GRO, 1))
+	got, s := inbox(t, player), node.NewSender()
+	refused := runOf(Path{Remote: netip.MustParseAddrPort("127.0.0.1:0")}, 1200, 1200)
+	require.Equal(t, 2, s.Send(slices.Concat(refused, runOf(Path{Remote: player.Addr()}, 1200, 1200), []Datagram{to(player.Addr())})))
+	await(t, got)
+	assert.EqualValues(t, 1, player.Oversize())
+	assert.Zero(t, testing.AllocsPerRun(10, func() { s.Send(refused) }))
+}
+
 func TestRunsEndWhereTheyMust(t *testing.T) {
-	s, here := &sender{offloads: true}, Path{Remote: netip.MustParseAddrPort("127.0.0.1:1")}
+	s, here := &sender{singly: new(sender)}, Path{Remote: netip.MustParseAddrPort("127.0.0.1:1")}
 	length := func(batch []Datagram) int {
 		run, _ := s.firstRun(batch)
 		return len(run)
@@ -141,10 +153,13 @@ func BenchmarkBurst(b *testing.B) {
 	for _, offloads := range []bool{true, false} {
 		b.Run("offload="+strconv.FormatBool(offloads), func(b *testing.B) {
 			node, player := open(b, newDriver, "127.0.0.1:0"), open(b, newDriver, "127.0.0.1:0")
-			s := &sender{messages: newMessages(), driver: node.driver.(*epollDriver), offloads: offloads}
+			send := node.NewSender().Send
+			if !offloads {
+				send = (&sender{messages: newMessages(), driver: node.driver.(*epollDriver)}).send
+			}
 			run := runOf(Path{Remote: player.Addr()}, slices.Repeat([]int{1200}, 8)...)
 			for b.Loop() {
-				require.Zero(b, s.send(run))
+				require.Zero(b, send(run))
 			}
 		})
 	}

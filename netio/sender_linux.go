@@ -2,7 +2,6 @@ package netio
 
 import (
 	"errors"
-	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -10,15 +9,18 @@ import (
 // sender writes batches. Its Sender's goroutine owns it.
 type sender struct {
 	*messages
-	driver   *epollDriver
-	runs     [batchSize][]Datagram // that each message carries
-	offloads bool                  // the kernel cuts a run into its datagrams
+	driver *epollDriver
+	runs   [batchSize][]Datagram // that each message carries
+	singly *sender               // for a run that the kernel will not cut; nil if this one makes no runs
 }
 
 func (e *epollDriver) newSender() func([]Datagram) int {
+	s := &sender{messages: newMessages(), driver: e}
 	// A kernel that lacks the option would ignore it, and send a run as one datagram.
-	_, err := unix.GetsockoptInt(e.fd, unix.SOL_UDP, unix.UDP_SEGMENT)
-	return (&sender{messages: newMessages(), driver: e, offloads: err == nil}).send
+	if _, err := unix.GetsockoptInt(e.fd, unix.SOL_UDP, unix.UDP_SEGMENT); err == nil {
+		s = &sender{messages: newMessages(), driver: e, singly: s}
+	}
+	return s.send
 }
 
 func (s *sender) send(batch []Datagram) (failed int) {
@@ -52,7 +54,7 @@ const maxRun = 48
 // in memory, and all but the last have one size.
 func (s *sender) firstRun(batch []Datagram) (run []Datagram, bytes int) {
 	first, n := batch[0].Data, 1
-	for bytes = len(first); s.offloads && n < min(len(batch), maxRun) && len(batch[n-1].Data) == len(first); n++ {
+	for bytes = len(first); s.singly != nil && n < min(len(batch), maxRun) && len(batch[n-1].Data) == len(first); n++ {
 		next := batch[n].Data
 		if len(next) == 0 || len(next) > len(first) || bytes+len(next) > cap(first) ||
 			&first[:bytes+1][bytes] != &next[0] || batch[n].Path != batch[0].Path {
@@ -72,8 +74,9 @@ func (s *sender) flush(n int) (failed int) {
 		case err == nil:
 			i += sent
 		case len(s.runs[i]) > 1 && (errors.Is(err, unix.EIO) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EMSGSIZE)):
-			s.offloads = false // the device or the route cannot
-			return failed + s.send(slices.Concat(s.runs[i:n]...))
+			// This route cannot, maybe because its peer has claimed a small MTU. That says nothing of others.
+			failed += s.singly.send(s.runs[i])
+			i++
 		default:
 			failed += len(s.runs[i])
 			i++
