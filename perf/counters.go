@@ -24,6 +24,7 @@ const (
 	HandshakeLimited  // handshakes past the rate or the table's size
 	Refused           // handshakes with a bad token, or that the game refused
 	QueueFull         // datagrams that a shard or the handshaker had no room for
+	OverQuota         // datagrams past what is read of one client in a tick
 	SendFailed        // datagrams that the system would not take
 	Cancelled         // messages whose object left a player's scope first
 	UnreliableDropped // unreliable messages past the byte rate or a client's quota
@@ -36,7 +37,7 @@ var counterNames = [Counters]string{
 	"packets_in", "packets_out", "packets_lost", "bytes_out", "missed_ticks", "shed_ticks", "missing_inputs",
 	"checksums", "desyncs",
 	"malformed", "forged", "replayed", "unknown_connection", "handshake_limited", "refused", "queue_full",
-	"send_failed", "cancelled", "unreliable_dropped", "not_owner",
+	"over_quota", "send_failed", "cancelled", "unreliable_dropped", "not_owner",
 }
 
 func (c Counter) String() string { return counterNames[c] }

@@ -17,6 +17,7 @@ type conn struct {
 	shard   *Shard
 	session *secure.Session
 	heardAt time.Duration
+	reading reading
 	state   state
 
 	welcomed bool // the client has the catalog

@@ -16,6 +16,9 @@ const (
 	// not is dropped.
 	messagesPerTick = 64
 	bytesPerTick    = 64 << 10
+	// sectionsPerTurn is how much of one client's packets is read between two of the shard's rounds of
+	// writing. A packet's ack counts as one. It is more than a client of ours sends in one go.
+	sectionsPerTurn = 2560
 )
 
 // arrival is a datagram for a connection, and its ack once it has been read.
@@ -29,6 +32,12 @@ type arrival struct {
 type inbox struct {
 	tick            uint64
 	messages, bytes int
+}
+
+// reading counts a client's sections against its quota. Only authentic packets count, so that nobody
+// else can use it up.
+type reading struct {
+	turn, sections uint32
 }
 
 // DropReason returns the counter for an error from package secure.
@@ -105,6 +114,13 @@ func (c *conn) reject() {
 
 func (c *conn) decrypt(d *secure.Datagram) []byte {
 	s := c.shard
+	if c.reading.turn != s.turn {
+		c.reading = reading{turn: s.turn}
+	}
+	if c.reading.sections >= sectionsPerTurn {
+		s.config.Tally.Add(perf.OverQuota, 1)
+		return nil
+	}
 	plain, reply, err := c.session.Open(s.now, *d)
 	if err != nil {
 		s.config.Tally.Add(DropReason(err), 1)
@@ -118,7 +134,7 @@ func (c *conn) decrypt(d *secure.Datagram) []byte {
 
 // read takes in all of a client's packet but its ack, and reports whether it was well formed.
 func (c *conn) read(plain []byte, ack *wire.Ack) bool {
-	if len(plain) == 0 { // a keep-alive
+	if c.reading.sections++; len(plain) == 0 { // a keep-alive
 		return true
 	}
 	d := &c.shard.decoder
@@ -130,7 +146,11 @@ func (c *conn) read(plain []byte, ack *wire.Ack) bool {
 	if section == wire.End {
 		return true
 	}
+	if c.talking { // what waits goes first, or unreliable messages could use up the quota of every tick
+		c.handOver()
+	}
 	for ; section != wire.End; section = d.Section() {
+		c.reading.sections++
 		c.talking = c.talking || section == wire.Segment || section == wire.SegmentAck
 		switch section {
 		case wire.Segment:

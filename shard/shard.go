@@ -71,6 +71,7 @@ type Shard struct {
 	frame     *frame.Frame // pinned, during a step
 	seen      uint64       // the tick of the frame before it; zero while asleep
 	wroteAt   time.Duration
+	turn      uint32 // counts the times that it has written to all
 	waiting   *Order // for a frame that is not published yet
 	urgent    bool   // something is to be sent before the next tick
 	anyDone   bool
@@ -233,7 +234,7 @@ func (s *Shard) writeAll(ticks bool) {
 	}
 	s.send()
 	if s.urgent = false; ticks || idle {
-		s.wroteAt = s.now
+		s.wroteAt, s.turn = s.now, s.turn+1
 	}
 }
 
