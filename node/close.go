@@ -27,7 +27,7 @@ func (n *Node) CloseWith(text string) (err error) {
 			time.Sleep(min(n.tickLength(), shard.IdleInterval))
 		}
 		n.halt()
-		n.closed, err = true, n.udp.close()
+		n.closed, err = true, errors.Join(n.udp.close(), n.router.spent.close())
 		n.own(n.inquire) // what the shards answered last
 	}
 	for len(n.recordings) > 0 {

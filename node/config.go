@@ -25,6 +25,9 @@ type Config struct {
 	Match string
 	// SpentTokens, from an earlier node with the same Keys and Match, are not taken again.
 	SpentTokens SpentTokens
+	// SpentFile is where New's node keeps the tokens that have been used. Without one, a used token that
+	// has not expired works again once the process has been restarted.
+	SpentFile string
 	// Admit may refuse a player, with an error that the player is shown. It runs beside the tick and must not
 	// touch the world. Others who would join wait for it, so past 3 s the node is neither ready nor alive.
 	Admit func(Claims) error

@@ -126,10 +126,15 @@ func New(config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if config.SpentFile != "" {
+		if n.router.spent, err = openSpentFile(config.SpentFile, n.router.gate, n.config.Logger); err != nil {
+			return nil, fmt.Errorf("%w %s: %w", ErrSpentFile, config.SpentFile, err)
+		}
+	}
 	n.running, n.halt = context.WithCancel(crash.Context)
 	if n.udp, err = listen(n, config); err != nil {
 		n.halt()
-		return nil, err
+		return nil, errors.Join(err, n.router.spent.close())
 	}
 	return n, nil
 }

@@ -18,6 +18,7 @@ import (
 type router struct {
 	routes     *xsync.MapOf[uint32, *worker] // by connection id; any goroutine
 	gate       *secure.Gate                  // the handshake's goroutine
+	spent      *spentFile                    // the same; nil without Config.SpentFile
 	admissions *pool.Pipe[secure.Admission]  // from that to the owner
 	secrets    *xsync.MapOf[string, Claims]  // to resume with; the owner writes, the handshake reads
 	tally      *perf.Tally
@@ -35,7 +36,12 @@ func newRouter(n *Node) (*router, error) {
 	r.gate, err = secure.NewGate(secure.GateConfig{
 		Key: n.keys.Node, TokenKeys: n.keys.TokenKeys, Match: n.config.Match,
 		Resume: r.secrets.Load,
-		InUse:  func(id uint32) bool { return r.route(id) != nil },
+		OnSpend: func(token SpentTokens) {
+			if r.spent != nil {
+				r.spent.add(token)
+			}
+		},
+		InUse: func(id uint32) bool { return r.route(id) != nil },
 		Admit: func(claims Claims) error {
 			spectator, _, err := spectating(claims)
 			if err != nil {
@@ -84,10 +90,11 @@ func (r *router) toShard(d secure.Datagram) *worker {
 	return w
 }
 
-func (r *router) enqueue(pipe *pool.Pipe[secure.Datagram], d secure.Datagram) {
-	if !copyInto(pipe, d) {
+func (r *router) enqueue(pipe *pool.Pipe[secure.Datagram], d secure.Datagram) (queued bool) {
+	if queued = copyInto(pipe, d); !queued {
 		r.tally.Add(perf.QueueFull, 1)
 	}
+	return queued
 }
 
 // copyInto sends a copy of a datagram, and reports whether there was room.

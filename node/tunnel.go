@@ -44,14 +44,15 @@ func (t *Tunnel) Deliver(datagram []byte) {
 		t.router.tally.Add(perf.Malformed, 1)
 		return
 	}
-	pipe, wake := t.udp.gate.tunnelled, t.udp.gate.wake
-	if w := t.router.shardOf(datagram); w != nil {
-		pipe, wake = w.Tunnelled, w.wake
-	}
+	d, w := Datagram{Path: t.path, Data: datagram}, t.router.shardOf(datagram)
 	t.udp.tunnelling.Lock()
-	t.router.enqueue(pipe, Datagram{Path: t.path, Data: datagram})
-	t.udp.tunnelling.Unlock()
-	signal(wake)
+	defer t.udp.tunnelling.Unlock()
+	if w == nil {
+		signal(t.udp.gate.enqueue(t.router, t.udp.gate.tunnelled, d))
+		return
+	}
+	t.router.enqueue(w.Tunnelled, d)
+	signal(w.wake)
 }
 
 // Close makes the node forget the tunnel, though a call to send may be under way. The client's session

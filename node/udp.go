@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/repnode/repnode/internal/crash"
@@ -33,10 +34,23 @@ type udp struct {
 type gateway struct {
 	datagrams *pool.Pipe[netio.Datagram] // from the event loop
 	tunnelled *pool.Pipe[netio.Datagram] // from tunnels, under the lock
+	waiting   atomic.Int32               // in both
 	wake      chan struct{}
 }
 
-const handshakeRoom = 4096
+const (
+	handshakeRoom = 4096
+	// behindAt is how many waiting datagrams make the handshaker turn busy sources away.
+	behindAt = handshakeRoom / 4
+)
+
+// enqueue passes a datagram to the handshaker by one of its pipes, and returns what wakes it.
+func (g *gateway) enqueue(r *router, pipe *pool.Pipe[netio.Datagram], d netio.Datagram) chan struct{} {
+	if r.enqueue(pipe, d) {
+		g.waiting.Add(1)
+	}
+	return g.wake
+}
 
 func listen(n *Node, config Config) (*udp, error) {
 	addr := cmp.Or(config.Addr, ":7777")
@@ -69,7 +83,7 @@ func listen(n *Node, config Config) (*udp, error) {
 	for range n.config.Shards {
 		n.addShard(n)
 	}
-	u.gate = gateway{pool.NewPipe[netio.Datagram](handshakeRoom), pool.NewPipe[netio.Datagram](handshakeRoom), make(chan struct{}, 1)}
+	u.gate = gateway{datagrams: pool.NewPipe[netio.Datagram](handshakeRoom), tunnelled: pool.NewPipe[netio.Datagram](handshakeRoom), wake: make(chan struct{}, 1)}
 	u.senders.Go(func() { crash.Guard(func() { u.runGate(n.router) }) })
 	go u.serve(n.router)
 	return u, nil
@@ -90,11 +104,11 @@ func (u *udp) serve(r *router) {
 	u.err = u.socket.Serve(func(batch []netio.Datagram) {
 		fed = fed[:0]
 		for _, d := range batch {
-			wake := u.gate.wake
+			var wake chan struct{}
 			if w := r.toShard(d); w != nil {
 				wake = w.wake
 			} else {
-				r.enqueue(u.gate.datagrams, d)
+				wake = u.gate.enqueue(r, u.gate.datagrams, d)
 			}
 			if !slices.Contains(fed, wake) {
 				fed = append(fed, wake)
@@ -115,6 +129,7 @@ func (u *udp) runGate(r *router) {
 		if d == nil {
 			return false
 		}
+		r.gate.SetBehind(u.gate.waiting.Add(-1) >= behindAt)
 		if reply[0] = (netio.Datagram{Path: d.Path, Data: r.toGate(time.Now(), *d)}); len(reply[0].Data) > 0 {
 			r.tally.Add(perf.SendFailed, out.send(reply))
 		}

@@ -41,6 +41,8 @@ type GateConfig struct {
 	Resume func(token string) (Claims, bool)
 	// InUse, if set, reports whether a live session has this connection id.
 	InUse func(id uint32) bool
+	// OnSpend, if set, is given each token as it is spent, before its player is admitted.
+	OnSpend func(Spent)
 	// MaxPending bounds the handshakes that await their first data packet.
 	// Zero means 8,192.
 	MaxPending int
@@ -133,6 +135,11 @@ func (g *Gate) Handle(now time.Time, d Datagram) (reply []byte, admitted *Admiss
 	reply, err = g.hello(now, d)
 	return reply, nil, err
 }
+
+// SetBehind says whether many datagrams are waiting for Handle. While they are,
+// each source gets only its own allowance. The shared one is a rate, which a busy
+// machine or a slow Admit may not reach, and then one source could keep the queue full.
+func (g *Gate) SetBehind(behind bool) { g.throttle.behind = behind }
 
 // hello puts the cheap checks before the costly ones.
 func (g *Gate) hello(now time.Time, d Datagram) ([]byte, error) {
@@ -245,6 +252,9 @@ func (g *Gate) finish(id uint32, d Datagram) ([]byte, *Admission, error) {
 	}
 	// The record outlives the token, and any rival accepted in its last moment.
 	g.tokens[p.token] = tokenUse{spent: true, until: p.Claims.Expires.Add(clockLeeway + pendingLife)}
+	if g.config.OnSpend != nil {
+		g.config.OnSpend(Spent{map[digest]tokenUse{p.token: g.tokens[p.token]}})
+	}
 	delete(g.pending, id)
 	return nil, &Admission{p.Session, p.Claims}, nil
 }

@@ -25,6 +25,7 @@ const (
 type Throttle struct {
 	sources        map[netip.Addr]*rate.Limiter
 	crowd, overall *rate.Limiter
+	behind         bool // the shared allowance is withheld
 }
 
 // NewThrottle returns a throttle with all allowances full.
@@ -47,7 +48,7 @@ func (t *Throttle) Allow(now time.Time, addr netip.Addr) bool {
 		own = rate.NewLimiter(sourceRate, sourceBurst)
 		t.sources[source] = own
 	}
-	allowed := own != nil && own.AllowN(now, 1) || t.crowd.AllowN(now, 1)
+	allowed := own != nil && own.AllowN(now, 1) || !t.behind && t.crowd.AllowN(now, 1)
 	return allowed && t.overall.AllowN(now, 1)
 }
 

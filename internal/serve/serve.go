@@ -131,7 +131,9 @@ var parts = []func(*Config, *match) error{listenToBrowsers, listenToOperators}
 func open(c *Config) (m *match, err error) {
 	c.Bridge.Node = c.Node
 	m = &match{bridge: bridge.New(c.Bridge.Config)}
-	if m.node, err = node.New(m.bridge.NodeConfig()); err != nil {
+	if m.node, err = node.New(m.bridge.NodeConfig()); errors.Is(err, node.ErrSpentFile) {
+		return nil, c.blame("spent_file", err)
+	} else if err != nil {
 		return nil, c.blame("addr", err) // the rest has been checked
 	}
 	for _, start := range parts {

@@ -101,6 +101,7 @@ func TestWhatCannotStartNamesItsKey(t *testing.T) {
 	for file, want := range map[string]string{
 		"\naddr = '127.0.0.1:port'":                            "node.toml:2: addr: ",
 		"keys = '.'":                                           "node.toml:1: keys: ",
+		"spent_file = 'node.toml'":                             "node.toml:1: spent_file: ",
 		"recordings = 'node.toml/x'":                           "node.toml:1: recordings: ",
 		"[bridge]\nsocket = 'node.toml'":                       "node.toml:2: bridge.socket: node.toml exists, and is not a socket",
 		"[bridge]\nlisten = '127.0.0.1:0'":                     "node.toml:2: bridge.listen: TCP needs TLS",

@@ -77,6 +77,7 @@ func (c *Config) settings() []setting {
 		{"hysteresis", &n.Hysteresis, "share past its cull distance that an object stays in scope (default 0.05)"},
 		{"y_up", &n.YUp, "the ground is the X-Z plane"},
 		{"recordings", &b.Recordings, "directory that the game may record to"},
+		{"spent_file", (*Path)(&n.SpentFile), "file that keeps used tokens from working again after a restart"},
 		{"once", &c.Once, "exit after one game, rather than wait for the next"},
 		{"drain_time", &n.DrainTime, "how long the match may go on after SIGTERM, with no new players"},
 		{"gomaxprocs", &c.GOMAXPROCS, "threads that run Go code at once (default the cores, or the CPU quota)"},
