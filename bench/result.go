@@ -11,11 +11,12 @@ import (
 
 	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/bench/internal/bots"
+	"github.com/repnode/repnode/bench/scene"
 	"github.com/repnode/repnode/perf"
 )
 
-// Result is what a run found. Scripts read its JSON keys, which docs/benchmark.md explains.
-type Result struct {
+// Stage is the scene that a result is of.
+type Stage struct {
 	Scene         string  `json:"scene"`
 	Movement      string  `json:"movement,omitzero"`
 	Objects       int     `json:"objects"`
@@ -25,12 +26,29 @@ type Result struct {
 	Ticks         int     `json:"ticks"`
 	MeasuredTicks int     `json:"measured_ticks"`
 	Seed          uint64  `json:"seed"`
-	Loss          float64 `json:"loss"`
-	Transport     string  `json:"transport"`
-	Bridge        bool    `json:"bridge"`
-	Shards        int     `json:"shards"`
-	GOMAXPROCS    int     `json:"gomaxprocs"`
-	Kernel        string  `json:"kernel"`
+}
+
+// StageOf describes a scene whose first ticks are left out as warm-up.
+func StageOf(s scene.Spec, warmUp int) Stage {
+	stage := Stage{
+		Scene: s.Name, Objects: s.Objects, Connections: s.Conns, World: s.Side, Radius: s.Radius,
+		Ticks: s.Ticks, MeasuredTicks: s.Ticks - warmUp, Seed: s.Seed,
+	}
+	if s.Trace == nil {
+		stage.Movement = s.Movement.String()
+	}
+	return stage
+}
+
+// Result is what a run found. Scripts read its JSON keys, which docs/benchmark.md explains.
+type Result struct {
+	Stage
+	Loss       float64 `json:"loss"`
+	Transport  string  `json:"transport"`
+	Bridge     bool    `json:"bridge"`
+	Shards     int     `json:"shards"`
+	GOMAXPROCS int     `json:"gomaxprocs"`
+	Kernel     string  `json:"kernel"`
 
 	Publish   Micros `json:"publish_us"`
 	Gather    Micros `json:"gather_us"`
@@ -101,16 +119,11 @@ func ratio[A, B int | uint64 | float64](a A, b B) float64 {
 }
 
 func newResult(p plan) *Result {
-	r := &Result{
-		Scene: p.Name, Objects: p.Objects, Connections: p.Conns, World: p.Side, Radius: p.Radius,
-		Ticks: p.Ticks, MeasuredTicks: p.Ticks - p.warmUp(), Seed: p.Seed, Loss: p.loss,
+	return &Result{
+		Stage: StageOf(p.Spec, p.warmUp()), Loss: p.loss,
 		Transport: p.transport, Bridge: p.bridge, GOMAXPROCS: runtime.GOMAXPROCS(0), Kernel: asm.Active().String(),
 		GatherBudget: perf.Micros(p.GatherBudget), budget: perf.Budget{Phase: perf.Gather, Limit: p.GatherBudget}, joiner: p.Joiner,
 	}
-	if p.Trace == nil {
-		r.Movement = p.Movement.String()
-	}
-	return r
 }
 
 func (r *Result) setFigures(from, to reading) {

@@ -78,7 +78,7 @@ func TestPeersMustSeeTheSame(t *testing.T) {
 
 // judged is a result in which repnode's median is 10 in every figure.
 func judged(name string, rough bool) *result {
-	r := &result{Scene: name, rough: rough}
+	r := &result{Stage: bench.Stage{Scene: name}, rough: rough}
 	for _, ours := range []float64{20, 5, 10} {
 		r.Rounds = append(r.Rounds, round{
 			repnode:  {Replicate: ours, Gather: ours, Bytes: ours},

@@ -8,21 +8,14 @@ import (
 	"strconv"
 	"text/tabwriter"
 
+	"github.com/repnode/repnode/bench"
 	"github.com/repnode/repnode/bench/scene"
 )
 
 // result is all that was found on one scene.
 type result struct {
-	Scene         string  `json:"scene"`
-	Movement      string  `json:"movement,omitzero"`
-	Objects       int     `json:"objects"`
-	Connections   int     `json:"connections"`
-	World         float32 `json:"world_m,omitzero"`
-	Radius        float32 `json:"radius_m"`
-	Ticks         int     `json:"ticks"`
-	MeasuredTicks int     `json:"measured_ticks"`
-	Seed          uint64  `json:"seed"`
-	Kernel        string  `json:"kernel"`
+	bench.Stage
+	Kernel string `json:"kernel"`
 
 	Medians round   `json:"medians"`
 	Ratios  []ratio `json:"ratios"`
@@ -32,15 +25,7 @@ type result struct {
 }
 
 func newResult(s stage) *result {
-	r := &result{
-		Scene: s.Name, Objects: s.Objects, Connections: s.Conns, World: s.Side, Radius: s.Radius,
-		Ticks: s.Ticks, MeasuredTicks: s.Ticks - s.warmUp, Seed: s.Seed,
-		rough: s.Trace != nil || s.Movement == scene.StopAndGo,
-	}
-	if s.Trace == nil {
-		r.Movement = s.Movement.String()
-	}
-	return r
+	return &result{Stage: bench.StageOf(s.Spec, s.warmUp), rough: s.Trace != nil || s.Movement == scene.StopAndGo}
 }
 
 // title names the scene, and its movement unless that is the usual.

@@ -4,9 +4,10 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
+
+	"github.com/repnode/repnode/netio"
 )
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -24,7 +25,7 @@ func (s *Server) guarded(next http.Handler) http.Handler {
 		h.Set("Cache-Control", "no-store")
 		switch {
 		// A site that rebinds its name to loopback is its own origin, but still asks by that name. It has no token.
-		case s.config.Token == "" && !namesLoopback(r.Host):
+		case s.config.Token == "" && !netio.NamesLoopback((&url.URL{Host: r.Host}).Hostname()):
 			http.Error(w, "without a token, the admin port answers only as localhost or by a loopback address", http.StatusForbidden)
 		case fromAnotherSite(r) && !followsLink(r):
 			http.Error(w, "the admin port does not answer another site's page", http.StatusForbidden)
@@ -32,12 +33,6 @@ func (s *Server) guarded(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		}
 	})
-}
-
-func namesLoopback(host string) bool {
-	name := (&url.URL{Host: host}).Hostname()
-	addr, err := netip.ParseAddr(name)
-	return strings.EqualFold(name, "localhost") || err == nil && addr.IsLoopback()
 }
 
 // fromAnotherSite does for every method what http.CrossOriginProtection does for those that write, since

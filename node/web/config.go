@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"path"
 	"regexp"
@@ -15,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/repnode/repnode/internal/crash"
+	"github.com/repnode/repnode/netio"
 	"github.com/repnode/repnode/node"
 )
 
@@ -87,7 +87,7 @@ func (c *Config) complete() error {
 		return err
 	}
 	// It listens on loopback, where the default would do, but no player's page is there.
-	if c.Proxied && len(c.Origins) == 0 && !isLoopback(parseURL(c.WebSocketURL).Hostname()) {
+	if c.Proxied && len(c.Origins) == 0 && !netio.NamesLoopback(parseURL(c.WebSocketURL).Hostname()) {
 		return fmt.Errorf("with Proxied, %w", errNoOrigins)
 	}
 	return nil
@@ -102,15 +102,10 @@ func (c *Config) allows(r *http.Request) bool {
 	}
 	if len(c.Origins) == 0 {
 		page, err := url.Parse(origin)
-		return err == nil && isLoopback(page.Hostname())
+		return err == nil && netio.NamesLoopback(page.Hostname())
 	}
 	return slices.ContainsFunc(c.Origins, func(pattern string) bool {
 		match, _ := path.Match(pattern, origin) // complete has checked the pattern
 		return match || pattern == "*"
 	})
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && ip.IsLoopback()
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/repnode/repnode/netio"
 )
 
 // Endpoints is how browsers reach a node: the query of a join string. None of it is secret.
@@ -62,7 +64,7 @@ func (e Endpoints) check() error {
 	if u := parseURL(e.WebTransport); e.WebTransport != "" && u.Scheme != "https" {
 		return fmt.Errorf("the WebTransport URL is %q, and must be as in https://host:port/", e.WebTransport)
 	}
-	if u := parseURL(e.WebSocket); e.WebSocket != "" && u.Scheme != "wss" && (u.Scheme != "ws" || !isLoopback(u.Hostname())) {
+	if u := parseURL(e.WebSocket); e.WebSocket != "" && u.Scheme != "wss" && (u.Scheme != "ws" || !netio.NamesLoopback(u.Hostname())) {
 		return fmt.Errorf("the WebSocket URL is %q, and must be as in wss://host:port/, or ws:// on loopback", e.WebSocket)
 	}
 	return nil

@@ -71,7 +71,7 @@ func Handler(invite func(name string) (join string, err error)) http.Handler {
 func isLoopback(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	ip, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && ip.IsLoopback()
+	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
 func join(w http.ResponseWriter, r *http.Request, invite func(string) (string, error)) {
