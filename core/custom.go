@@ -14,13 +14,18 @@ import (
 // knows, set a new one. It reads objects with Class.Peek, and never through the game's pointers.
 type (
 	// Filter hides objects of one class: behind walls, in stealth. Each tick, for each player, Hide
-	// is given those that would be in scope, and sets Hidden on the ones that are not to be.
+	// is given those that would be in scope, and sets Hidden on the ones that are not to be:
+	//
+	//	Hide(from Onlooker, batch []Candidate)
 	Filter = frame.Filter
-	// Node puts objects in scope. Each tick, for each player, Gather appends their handles.
+	// Node puts objects in scope. Each tick, for each player, Gather appends their handles:
+	//
+	//	Gather(from Onlooker, into []Handle) []Handle
 	Node = frame.Node
-	// Onlooker is the player that a Filter or a Node is asked about. It is valid during that call.
+	// Onlooker is the Player that a Filter or a Node is asked about, the Tick, and Eyes: where its views are.
+	// It is valid during that call.
 	Onlooker = frame.Onlooker
-	// Candidate is an object that a Filter may hide.
+	// Candidate is an Object, with its Position and Owner, that a Filter may set Hidden on.
 	Candidate = frame.Candidate
 )
 

@@ -2,7 +2,8 @@ package core
 
 import "github.com/repnode/repnode/internal/frame"
 
-// Sight is how one player sees one object.
+// Sight is how one Player sees one Object: its Position, whether it is Owned and InCone of a view, and its
+// Distance from the nearest, from 0 at the view or with no position to 1 at the cull distance or beyond.
 type Sight = frame.Sight
 
 // Priority says how much a changed object's claim on a connection grows in a tick. When changes do

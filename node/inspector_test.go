@@ -96,8 +96,8 @@ func TestSpendingAccountsForEveryByte(t *testing.T) {
 
 	rates, total := spending("ada")
 	assert.InEpsilon(t, got, total, 0.02)
-	assert.InDelta(t, 30*(overhead+4), rates["/"+node.FramingItem], 30, "all else was recognised")
-	assert.InDelta(t, 30*106, rates["/"+node.UnreliableItem], 30*4)
+	assert.InDelta(t, 30*(overhead+4), rates["/"+"headers and encryption"], 30, "all else was recognised")
+	assert.InDelta(t, 30*106, rates["/"+"unreliable messages"], 30*4)
 	assert.InDelta(t, 30*20*9.5/8, rates["Pawn/Health"], 30*20*2/8, "8 bits, after a skip")
 	assert.Positive(t, rates["Pawn/Pos"])
 	assert.Positive(t, rates["Bag/Items"])

@@ -18,13 +18,13 @@ type Expense struct {
 
 // The items of an Expense that are not fields.
 const (
-	HeadsItem      = "(names and ends)" // of a class's records and motion codes
-	ReliableItem   = "reliable messages"
-	BulkItem       = "bulk messages"
-	UnreliableItem = "unreliable messages"
-	ControlItem    = "large objects and control"
-	ExtensionsItem = "clock and checksums"
-	FramingItem    = "headers and encryption"
+	headsItem      = "(names and ends)" // of a class's records and motion codes
+	reliableItem   = "reliable messages"
+	bulkItem       = "bulk messages"
+	unreliableItem = "unreliable messages"
+	controlItem    = "large objects and control"
+	extensionsItem = "clock and checksums"
+	framingItem    = "headers and encryption"
 )
 
 // Spending watches a second of ticks, and returns what the bytes to a player went on, largest first; with no name,
@@ -85,17 +85,17 @@ func expensesOf(answers []*shard.Question, tickRate int) (all []Expense) {
 			}
 		}
 		for layout, weights := range scale.Classes {
-			add(layout.Name, HeadsItem, weights.Heads)
+			add(layout.Name, headsItem, weights.Heads)
 			for field, bits := range weights.Fields {
 				add(layout.Name, layout.Fields[field].Name, bits)
 			}
 		}
-		add("", ReliableItem, scale.Channels[wire.ReliableChannel])
-		add("", BulkItem, scale.Channels[wire.BulkChannel])
-		add("", ControlItem, scale.Channels[wire.ControlChannel])
-		add("", UnreliableItem, scale.Unreliable)
-		add("", ExtensionsItem, scale.Extensions)
-		add("", FramingItem, scale.Framing)
+		add("", reliableItem, scale.Channels[wire.ReliableChannel])
+		add("", bulkItem, scale.Channels[wire.BulkChannel])
+		add("", controlItem, scale.Channels[wire.ControlChannel])
+		add("", unreliableItem, scale.Unreliable)
+		add("", extensionsItem, scale.Extensions)
+		add("", framingItem, scale.Framing)
 	}
 	for e, rate := range rates {
 		all = append(all, Expense{e.Class, e.Item, rate})

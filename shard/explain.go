@@ -11,7 +11,7 @@ import (
 	"github.com/repnode/repnode/schema"
 )
 
-// Finding is what a shard knows of one object and one connection. node.Explanation documents it.
+// Finding is what a shard knows of one object and one connection. It is part of a node.Explanation.
 type Finding struct {
 	Class  string `json:"class,omitzero"`
 	Root   uint64 `json:"root,omitzero"`   // the id of its root, if it is a subobject

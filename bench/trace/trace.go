@@ -17,9 +17,9 @@ import (
 
 // The most that a trace can have.
 const (
-	MostTicks = 1_000_000 // from its first to its last
-	MostIDs   = 1_000_000
-	MostRows  = 20_000_000
+	mostTicks = 1_000_000 // from its first to its last
+	mostIDs   = 1_000_000
+	mostRows  = 20_000_000
 )
 
 // Trace is the movement of some objects.
@@ -99,13 +99,13 @@ func (c *collector) add(id string, row Row) error {
 		c.last = row
 	}
 	switch {
-	case c.last.Tick-c.first.Tick >= MostTicks:
+	case c.last.Tick-c.first.Tick >= mostTicks:
 		return fmt.Errorf("line %d, column tick: %d is too far from %d on line %d: a trace can span %d ticks, which count frames, not time",
-			c.last.line, c.last.Tick, c.first.Tick, c.first.line, MostTicks)
-	case len(c.tracks) > MostIDs:
-		return fmt.Errorf("line %d, column id: %q is one more than the %d ids that a trace can have", row.line, id, MostIDs)
-	case c.rows > MostRows:
-		return fmt.Errorf("line %d: a trace can have %d rows", row.line, MostRows)
+			c.last.line, c.last.Tick, c.first.Tick, c.first.line, mostTicks)
+	case len(c.tracks) > mostIDs:
+		return fmt.Errorf("line %d, column id: %q is one more than the %d ids that a trace can have", row.line, id, mostIDs)
+	case c.rows > mostRows:
+		return fmt.Errorf("line %d: a trace can have %d rows", row.line, mostRows)
 	}
 	return nil
 }

@@ -30,13 +30,13 @@ type Options struct {
 	Cores      int           // that this process may use
 }
 
-// MostMatches is the most that MaxMatches can be.
-const MostMatches = 1024
+// mostMatches is the most that MaxMatches can be.
+const mostMatches = 1024
 
 // Defaults returns the options of a run with no flags.
 func Defaults(cores int) Options {
 	o := Options{Scene: bench.Defaults(), Phase: perf.Wall.String(), Budget: 5 * time.Millisecond, Cores: cores}
-	o.Scene.Transport, o.MaxPlayers, o.MaxMatches = "udp", node.MostConnections, min(32*cores, MostMatches)
+	o.Scene.Transport, o.MaxPlayers, o.MaxMatches = "udp", node.MostConnections, min(32*cores, mostMatches)
 	return o
 }
 
@@ -107,7 +107,7 @@ func (o Options) check() error {
 		within("gomaxprocs", 1, o.Cores, o.GOMAXPROCS...),
 		within("shards", 1, node.MostShards, o.Shards...),
 		within("max-players", 0, node.MostConnections, o.MaxPlayers),
-		within("max-matches", 0, MostMatches, o.MaxMatches),
+		within("max-matches", 0, mostMatches, o.MaxMatches),
 	)
 }
 

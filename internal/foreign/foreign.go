@@ -43,4 +43,3 @@ const (
 	Drawn                   // as Class.At
 	Predicted               // as Prediction.Get
 )
-

@@ -109,8 +109,8 @@ type flatMember struct {
 	used  *Field // of a map's entries
 }
 
-// MaxFlatSize is the most bytes that a Struct can take.
-const MaxFlatSize = 64 << 10
+// maxFlatSize is the most bytes that a Struct can take.
+const maxFlatSize = 64 << 10
 
 // DescribeFlat reads a Struct, for [Binding.Rebind] to tie to a node's layout. A value that the binding
 // stores to must start as zeros. It then owns a block of the heap for each text or collection, until
@@ -125,8 +125,8 @@ func DescribeFlat(s *Struct, heap Heap) (*Binding, error) {
 }
 
 func describeFlat(s *Struct, heap Heap, entry bool) (*Binding, error) {
-	if s.Size < 1 || s.Size > MaxFlatSize {
-		return nil, fmt.Errorf("a struct's size of %d is not from 1 to %d", s.Size, MaxFlatSize)
+	if s.Size < 1 || s.Size > maxFlatSize {
+		return nil, fmt.Errorf("a struct's size of %d is not from 1 to %d", s.Size, maxFlatSize)
 	}
 	var d describer
 	names := map[string]bool{"Used": entry}

@@ -18,7 +18,7 @@ const (
 	channelBits = 2
 	heldBits    = 7
 	// segmentHeadBits is the most that a Segment section takes besides its data.
-	segmentHeadBits = SectionBits + channelBits + 16 + 17
+	segmentHeadBits = sectionBits + channelBits + 16 + 17
 	// minSegment is the least data that is worth cutting to fill the end of a packet.
 	minSegment = 64
 )
@@ -86,7 +86,7 @@ func (c *Channels) WriteAcks(p *Packer) {
 		}
 		r.owed--
 		n := uint(bits.Len64(r.held))
-		p.Need(SectionBits + channelBits + 16 + heldBits + int(n))
+		p.Need(sectionBits + channelBits + 16 + heldBits + int(n))
 		p.Section(SegmentAck)
 		p.Bits(uint64(channel)|uint64(r.next)<<channelBits, channelBits+16)
 		p.Bits(uint64(n), heldBits)

@@ -66,7 +66,7 @@ func Printable(text string) string {
 // Close writes a section that ends the connection.
 func (p *Packer) Close(reason *Reason) {
 	text := clip(reason.Text)
-	p.Need(SectionBits + causeBits + blobBits(text))
+	p.Need(sectionBits + causeBits + blobBits(text))
 	p.Section(Close)
 	p.Bits(uint64(reason.Cause), causeBits)
 	p.Blob(text)

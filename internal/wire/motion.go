@@ -42,14 +42,14 @@ type MotionHead struct {
 
 // MotionHeadBits is the most that a Motion section takes before its codes.
 func MotionHeadBits(word uint32, slots uint64, l *rep.Layout) int {
-	return SectionBits + 2*bits.Len32(word+1) + ageBits + spanBits + bits.Len64(slots) + orderBits*len(l.Motion)
+	return sectionBits + 2*bits.Len32(word+1) + ageBits + spanBits + bits.Len64(slots) + orderBits*len(l.Motion)
 }
 
 // Write writes the section up to its codes.
 func (h MotionHead) Write(w *Writer, l *rep.Layout, orders Orders) {
 	top := uint(bits.Len64(h.Slots) - 1) // the last slot is implied
 	word, n := asm.Golomb(uint64(h.Word), 0)
-	w.Bits(uint64(Motion)|(word|(uint64(h.Age)|uint64(top)<<ageBits)<<n)<<SectionBits, SectionBits+n+ageBits+spanBits)
+	w.Bits(uint64(Motion)|(word|(uint64(h.Age)|uint64(top)<<ageBits)<<n)<<sectionBits, sectionBits+n+ageBits+spanBits)
 	w.Wide(h.Slots^1<<top, top)
 	w.Wide(uint64(orders), uint(orderBits*len(l.Motion)))
 }
@@ -65,8 +65,8 @@ func ReadMotionHead(r *Reader) MotionHead {
 // A code that is longer than an asm.Code holds is kept aside, and the Code says where.
 const (
 	longCode = 0xff
-	// MaxCodeBits is the longest code of all.
-	MaxCodeBits = 2048
+	// maxCodeBits is the longest code of all.
+	maxCodeBits = 2048
 )
 
 // CodeBits returns the length of a code.
@@ -117,7 +117,7 @@ func (e *Encoder) AsCode(aside *Writer) asm.Code {
 	switch {
 	case n <= asm.MaxCodeBits:
 		return load(e.buf)&(1<<n-1)<<8 | n
-	case n > MaxCodeBits:
+	case n > maxCodeBits:
 		return 0
 	}
 	at := uint64(len(aside.Bytes()))

@@ -65,19 +65,19 @@ const (
 	Close
 	Extension // a number and a blob; a reader skips those whose number it does not know
 
-	// SectionBits is the size of a Section.
-	SectionBits = 3
+	// sectionBits is the size of a Section.
+	sectionBits = 3
 )
 
 // Section starts a section.
-func (w *Writer) Section(s Section) { w.Bits(uint64(s), SectionBits) }
+func (w *Writer) Section(s Section) { w.Bits(uint64(s), sectionBits) }
 
 // Section reads the kind of the next section.
 func (r *Reader) Section() Section {
-	if r.left() < SectionBits {
+	if r.left() < sectionBits {
 		return End
 	}
-	return Section(r.Bits(SectionBits))
+	return Section(r.Bits(sectionBits))
 }
 
 // Opener writes the header of each packet that a Packer begins.
@@ -154,7 +154,7 @@ func blobBits(b []byte) int { return 17 + 8*len(b) }
 
 // Unreliable writes a section with one message.
 func (p *Packer) Unreliable(message []byte) {
-	p.Need(SectionBits + blobBits(message))
+	p.Need(sectionBits + blobBits(message))
 	p.Section(Unreliable)
 	p.Blob(message)
 }

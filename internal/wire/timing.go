@@ -14,7 +14,7 @@ const (
 // Extension writes an Extension section around what body holds.
 func (p *Packer) Extension(number uint64, body *Writer) {
 	data := body.Bytes()
-	p.Need(SectionBits + 16 + blobBits(data))
+	p.Need(sectionBits + 16 + blobBits(data))
 	p.Section(Extension)
 	p.Number(number, 0)
 	p.Blob(data)
