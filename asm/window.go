@@ -44,8 +44,8 @@ type Polling struct {
 // value which is not finite or is out of range. Its twin is the caller's general path, which must take those, so
 // the Go kernel returns all.
 func PollWindow(w *Window, p *Polling, rows uint64) (left uint64) {
-	if rows == 0 {
-		return 0
+	if rows == 0 || raced {
+		return rows
 	}
 	return pollWindow(w, p, rows)
 }

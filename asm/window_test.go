@@ -22,7 +22,7 @@ func TestPollWindowStaysInsideItsValuesAndRows(t *testing.T) {
 		values := []unsafe.Pointer{unsafe.Pointer(&value[0]), unsafe.Pointer(&value[1]), unsafe.Pointer(&value[2])}
 		p := Polling{Values: &values[0], Words: &words[0], Stride: 8, Stamp: 7}
 		left := PollWindow(&w, &p, 0b111)
-		if Active() == Go {
+		if Active() == Go || raced {
 			require.EqualValues(t, 0b111, left)
 			return
 		}
