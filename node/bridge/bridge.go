@@ -121,7 +121,7 @@ func (b *Bridge) Attach(n *node.Node, game *Conn) error {
 	hello := game.hello.GetHello()
 	if err := b.declare(hello); err != nil {
 		game.hangUp(b.refusal(game.hello.Id, err))
-		return fmt.Errorf("the game's Hello was refused: %w", err)
+		return fmt.Errorf("the game's Hello was refused: %w", refuse(err))
 	}
 	b.listen()
 	defer b.door.open(game, hello.Admits) // no Admission may come before the Welcome
@@ -134,16 +134,15 @@ func (b *Bridge) Attach(n *node.Node, game *Conn) error {
 // Next waits for one message from the game, and does what it says or refuses it. An error ends the link.
 func (b *Bridge) Next() error {
 	data, err := b.conn.read(b.config.MaxBytes)
-	if _, refused := errors.AsType[*refusal](err); err != nil && !refused {
+	if tooLarge, ok := errors.AsType[*refusal](err); ok {
+		return b.answer(b.refusal(0, refusef("%v, which is bridge.max_bytes", tooLarge)))
+	} else if err != nil {
 		return b.lost(err)
 	}
-	var id uint32
+	m, err := b.decoder.decode(data)
+	id := m.GetId()
 	if err == nil {
-		var m *pb.FromGame
-		m, err = b.decoder.decode(data)
-		if id = m.GetId(); err == nil {
-			err = b.obey(m)
-		}
+		err = b.obey(m)
 	}
 	if _, refused := errors.AsType[*refusal](err); refused {
 		return b.answer(b.refusal(id, err))

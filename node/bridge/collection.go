@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/repnode/repnode/internal/rep"
@@ -41,6 +42,9 @@ func (l collection) check(c *pb.Column, n int, known *objects) (int, error) {
 		total += int(length)
 	}
 	element, err := l.elem.checkWhole(c.Elements, total, known)
+	if err == nil && l.typ.Kind() == reflect.Map && total > 0 {
+		element, err = l.checkKeys(c)
+	}
 	if err == nil {
 		return 0, nil
 	}
@@ -50,6 +54,37 @@ func (l collection) check(c *pb.Column, n int, known *objects) (int, error) {
 		}
 	}
 	return 0, err
+}
+
+// checkKeys refuses a key that one row's map has twice, since one of its values would be lost.
+func (l collection) checkKeys(c *pb.Column) (element int, err error) {
+	field := l.elem.byName["Key"]
+	switch keys := c.Elements[slices.IndexFunc(c.Elements, field.isOf)]; {
+	case len(keys.Ints) > 0:
+		return repeatedKey(keys.Ints, c.Lengths, "%d")
+	case len(keys.Uints) > 0:
+		return repeatedKey(keys.Uints, c.Lengths, "%d")
+	case len(keys.Longs) > 0:
+		return repeatedKey(keys.Longs, c.Lengths, "%d")
+	case len(keys.Ulongs) > 0:
+		return repeatedKey(keys.Ulongs, c.Lengths, "%d")
+	default:
+		return repeatedKey(keys.Strings, c.Lengths, "%.200q")
+	}
+}
+
+func repeatedKey[K comparable](keys []K, lengths []uint32, verb string) (element int, err error) {
+	for _, length := range lengths {
+		seen := map[K]bool{}
+		for _, key := range keys[element:][:length] {
+			if seen[key] {
+				return element, refusef("the map has the key "+verb+" twice", key)
+			}
+			seen[key] = true
+			element++
+		}
+	}
+	return 0, nil
 }
 
 func (l collection) write(c *pb.Column, to rows, offset uintptr, known *objects) {

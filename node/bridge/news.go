@@ -42,7 +42,11 @@ func (b *Bridge) listen() {
 	b.node.OnDrop(func(p *node.Player) { b.note(p, &pb.Event{What: &pb.Event_Dropped{}}) })
 	b.node.OnLeave(func(p *node.Player, why *node.Reason) {
 		delete(b.players.present, uint32(p.ID()))
-		b.note(p, &pb.Event{What: &pb.Event_Left{Left: &pb.Left{Cause: pb.Cause(why.Cause), Text: text(why.Error())}}})
+		told := why.Error()
+		if why.Cause == node.Overloaded || why.Cause == node.Incompatible { // which may name a limit
+			told = reword(why)
+		}
+		b.note(p, &pb.Event{What: &pb.Event_Left{Left: &pb.Left{Cause: pb.Cause(why.Cause), Text: text(told)}}})
 	})
 	b.node.OnSpawnFailed(func(p *node.Player, h core.Handle, why string) {
 		b.note(p, &pb.Event{What: &pb.Event_SpawnFailed{SpawnFailed: &pb.SpawnFailed{Object: b.objects.id(h), Text: why}}})

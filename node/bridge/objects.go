@@ -124,7 +124,7 @@ func (t *transaction) spawn(s *pb.Spawn) error {
 func (t *transaction) newValue(c *class) (unsafe.Pointer, error) {
 	most := 2 * cmp.Or(t.config.Node.MaxObjects, node.DefaultObjects)
 	if t.values++; t.values > most {
-		return nil, refusef("a commit can spawn and attach %d objects, which is twice MaxObjects", most)
+		return nil, refusef("a commit can spawn and attach %d objects, which is twice limits.objects", most)
 	}
 	return reflect.New(c.typ).UnsafePointer(), nil
 }

@@ -61,9 +61,9 @@ func (r *refusal) Error() string {
 		place = append(place, fmt.Sprintf("field %.200q", r.field))
 	}
 	if place == nil {
-		return r.cause.Error()
+		return reword(r.cause)
 	}
-	return strings.Join(place, ", ") + ": " + r.cause.Error()
+	return strings.Join(place, ", ") + ": " + reword(r.cause)
 }
 
 func (r *refusal) message(id uint32, tick uint64) *pb.FromNode {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,6 +45,11 @@ var goTypes = map[pb.Type]reflect.Type{
 	pb.Type_TYPE_BYTES:       reflect.TypeFor[[]byte](),
 	pb.Type_TYPE_OBJECT:      reflect.TypeFor[schema.Handle](),
 	pb.Type_TYPE_CUSTOM:      reflect.TypeFor[custom](),
+}
+
+var keyTypes = []pb.Type{
+	pb.Type_TYPE_INT8, pb.Type_TYPE_INT16, pb.Type_TYPE_INT32, pb.Type_TYPE_INT64,
+	pb.Type_TYPE_UINT8, pb.Type_TYPE_UINT16, pb.Type_TYPE_UINT32, pb.Type_TYPE_UINT64, pb.Type_TYPE_STRING, pb.Type_TYPE_OBJECT,
 }
 
 // maxStructBytes is more than any struct of rep.MaxFields fields has. Arrays of arrays are held to it
@@ -98,11 +104,10 @@ func typeOf(f *pb.Field) (t reflect.Type, err error) {
 		}
 		return reflect.ArrayOf(int(container.Array), t), nil
 	case *pb.Field_MapKey:
-		key := goTypes[container.MapKey]
-		if key == nil || !key.Comparable() {
-			return nil, refusef("a map's key cannot be of %v", container.MapKey)
+		if !slices.Contains(keyTypes, container.MapKey) {
+			return nil, refusef("a map's key must be an integer, a string or an object, not %v", container.MapKey)
 		}
-		return reflect.MapOf(key, t), nil
+		return reflect.MapOf(goTypes[container.MapKey], t), nil
 	}
 	switch {
 	case !f.GetList():
