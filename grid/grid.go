@@ -173,7 +173,8 @@ func (g *Grid) unusedPage() uint32 {
 }
 
 // linger is how many ticks an empty page stays with its cell. Opening one makes work for its watchers.
-const linger = 32
+// Only mostLingering do, or objects that keep jumping about would each hold a page for each of those ticks.
+const linger, mostLingering = 32, 4096
 
 // Forget tells the grid that every watcher has looked at the snapshot of this tick or a later one.
 func (g *Grid) Forget(tick uint64) {
@@ -185,7 +186,7 @@ func (g *Grid) Forget(tick uint64) {
 			g.emptyAt[number], *g.emptied.Push() = g.now.tick, removal{place, g.now.tick}
 		}
 	}
-	for ; g.emptied.Len() > 0 && g.emptied.At(0).tick+linger <= g.now.tick; g.emptied.Pop(1) {
+	for ; g.emptied.Len() > mostLingering || g.emptied.Len() > 0 && g.emptied.At(0).tick+linger <= g.now.tick; g.emptied.Pop(1) {
 		if number, _ := split(g.emptied.At(0).place); g.free[number] == allFree && g.emptyAt[number] == g.emptied.At(0).tick {
 			g.close(number)
 		}
