@@ -166,6 +166,12 @@ func TestMaxObjectBytesAndMaxMessageBytes(t *testing.T) {
 	seen.shows(h, Mural{2, noise(1, 1900)})
 }
 
+func TestASliceOfEmptyStructsCannotOverflowItsSize(t *testing.T) {
+	type Void struct{ Items []struct{} }
+	voids := register[Void](newGame(t), core.Settings{})
+	requireLimit(t, second(voids.Spawn(&Void{make([]struct{}, math.MaxInt)})), "MaxObjectBytes")
+}
+
 func TestLimitsOnSubobjectsViewsAndGroups(t *testing.T) {
 	g := newGame(t)
 	scores := register[Score](g, core.Settings{})

@@ -25,7 +25,7 @@ func (p *Poller) Size(b *Binding, value unsafe.Pointer, limit int) int {
 func (p *Poller) listSize(m *member, value unsafe.Pointer, limit int) (size int) {
 	first, n := m.elements(value)
 	if m.Elem.Parts == 0 {
-		return n * m.Elem.Size
+		return min(n, limit+1) * m.Elem.Size // a slice of empty structs can be of any length
 	}
 	for i := 0; i < n && size <= limit; i++ {
 		size += p.Size(m.elem, unsafe.Add(first, uintptr(i)*m.typ.Elem().Size()), limit-size)
