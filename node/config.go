@@ -75,6 +75,7 @@ const (
 	DefaultTickRate    = 30
 	DefaultObjects     = 1 << 16
 	DefaultConnections = 1024
+	DefaultObjectBytes = 1 << 20
 	DefaultHysteresis  = 0.05
 
 	MostTickRate    = 240
@@ -105,7 +106,7 @@ func (c *Config) complete() error {
 		setting("Shards", &c.Shards, min(cmp.Or(len(c.ShardCPUs), runtime.GOMAXPROCS(0)), MostShards), 1, MostShards),
 		setting("MaxObjects", &c.MaxObjects, DefaultObjects, 1, MostObjects),
 		setting("MaxConnections", &c.MaxConnections, DefaultConnections, 1, MostConnections),
-		setting("MaxObjectBytes", &c.MaxObjectBytes, 1<<20, 64, rep.MaxLimitBytes),
+		setting("MaxObjectBytes", &c.MaxObjectBytes, DefaultObjectBytes, 64, rep.MaxLimitBytes),
 		setting("MaxMessageBytes", &c.MaxMessageBytes, 64<<10, 64, rep.MaxLimitBytes),
 		setting("MaxBacklog", &c.MaxBacklog, 4*min(max(c.MaxObjectBytes, 1<<20), rep.MaxLimitBytes), 1024, 1<<30),
 		setting("ByteRate", &c.ByteRate, 256<<10, core.MinByteRate, MostByteRate),

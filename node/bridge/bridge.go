@@ -73,6 +73,7 @@ func New(config Config) *Bridge {
 	b := &Bridge{config: config, classes: map[string]*class{}, messages: map[string]*message{}}
 	b.browserQuery = func() string { return "" }
 	b.objects.init()
+	b.objects.mostBytes = cmp.Or(config.Node.MaxObjectBytes, node.DefaultObjectBytes)
 	b.tx.Bridge, b.players.present = b, map[uint32]*node.Player{}
 	return b
 }

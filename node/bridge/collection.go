@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/internal/rep"
 	pb "github.com/repnode/repnode/node/bridge/bridgepb"
 )
@@ -42,6 +43,11 @@ func (l collection) check(c *pb.Column, n int, known *objects) (int, error) {
 		total += int(length)
 	}
 	element, err := l.elem.checkWhole(c.Elements, total, known)
+	// The object is measured once it is written, but a byte on the link can take dozens to build.
+	most := known.mostBytes / l.elem.binding.Layout.Size
+	if row := slices.IndexFunc(c.Lengths, func(length uint32) bool { return int(length) > most }); row >= 0 && err == nil {
+		return row, refusef("%w: its %d elements are larger than limits.object_bytes (%d)", core.ErrLimit, c.Lengths[row], known.mostBytes)
+	}
 	if err == nil && l.typ.Kind() == reflect.Map && total > 0 {
 		element, err = l.checkKeys(c)
 	}

@@ -21,8 +21,9 @@ func (o *object) notOf(c *class) error {
 
 // objects are those that are alive: during a commit's rehearsal, as of the change that it has got to.
 type objects struct {
-	pages    map[uint32]*page
-	byHandle map[uint64]uint32 // from the id that clients know
+	pages     map[uint32]*page
+	byHandle  map[uint64]uint32 // from the id that clients know
+	mostBytes int               // of one, or of a message
 }
 
 // page has the objects of neighbouring ids, with all that an update needs of them. A game's ids mostly come

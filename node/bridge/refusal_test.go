@@ -40,6 +40,7 @@ func TestARefusalNamesTheObjectAndTheField(t *testing.T) {
 		{update(`"Name" strings: ["", ` + large + `]`), 2, "Name", "larger than limits.object_bytes (2000)"},
 		{update(`"Items" lengths: [1, 1] elements { uints: [1, 70000] }`), 2, "Items", "70000 is not a value of type uint16"},
 		{update(`"Items" lengths: [4000000000, 4000000000]`), 1, "Items", "elements need a column for every field"},
+		{update(`"Items" lengths: [0, 2001] elements { uints: [` + strings.Repeat("1,", 2000) + `1] }`), 2, "Items", "2001 elements are larger than limits.object_bytes (2000)"},
 		{`update { objects: [1, 99] }`, 99, "", "it is not in the world"},
 		{`update { objects: [1, 30] }`, 30, "", "it is of class Note, and those before it are of Unit"},
 		{`spawn { class_name: "Ghost" objects: 5 }`, 5, "", `no class is named "Ghost"; the Hello has "Hero", "Note", "Unit"`},
