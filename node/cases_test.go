@@ -20,13 +20,29 @@ import (
 // These are faults that replication systems are known for.
 
 func TestPacingAcrossTheCullDistanceCausesNoFlicker(t *testing.T) {
-	g := newGame(t)
-	register[Pawn](g, core.Settings{}).spawn(Pawn{})
-	ada := g.join("ada", lossy)
-	seen := mirror[Pawn](ada)
-	g.ticks(300, func(i int) { ada.lookFrom(core.DefaultCull - 3 + float32(i/10%2*6)) })
-	require.Len(t, seen.spawns, 1)
-	require.Empty(t, seen.despawns)
+	for _, paces := range []string{"view", "view's object", "pickup"} {
+		t.Run(paces, func(t *testing.T) {
+			g := newGame(t)
+			pawns := register[Pawn](g, core.Settings{Dormant: true})
+			pickup, hero := pawns.spawn(Pawn{}), pawns.spawn(Pawn{})
+			g.ok(g.world.SetRoute(hero, core.Never))
+			ada := g.join("ada", lossy)
+			seen := mirror[Pawn](ada)
+			g.ok(ada.seat.SetViews(core.View{Follow: hero}))
+			g.ticks(300, func(i int) {
+				switch x := core.DefaultCull - 3 + float32(i/10%2*6); paces {
+				case "view":
+					ada.lookFrom(x)
+				case "pickup":
+					pawns.Edit(pickup).Pos = at(x)
+				default:
+					pawns.Edit(hero).Pos = at(x)
+				}
+			})
+			require.Len(t, seen.spawns, 1)
+			require.Empty(t, seen.despawns)
+		})
+	}
 }
 
 func TestObjectThatReturnsBeforeItsDespawnArrivesEndsWholeAndCurrent(t *testing.T) {
@@ -55,7 +71,15 @@ func TestDestroyingAnObjectThatAClientNeverSawSendsItNothing(t *testing.T) {
 	pawns := register[Pawn](g, core.Settings{})
 	distant := pawns.spawnMany(3, func(int) Pawn { return Pawn{Pos: at(far)} })
 	placed := pawns.spawnStatic(1, Pawn{Pos: at(far)})
+	restricted, private, filtered := pawns.spawnStatic(2, Pawn{}), pawns.spawnStatic(3, Pawn{}), pawns.spawnStatic(4, Pawn{})
+	g.ok(g.world.Restrict(restricted), g.world.SetOwnerOnly(private, true))
+	pawns.SetFilter(filterFunc(func(_ core.Onlooker, batch []core.Candidate) {
+		for i, c := range batch {
+			batch[i].Hidden = c.Object == filtered
+		}
+	}))
 	require.Zero(t, g.join("ada", perfect).cost(func() {
+		g.ok(g.world.Destroy(restricted), g.world.TearOff(private), g.world.FlushAndDestroy(filtered))
 		g.ok(g.world.Destroy(distant[0]), g.world.FlushAndDestroy(distant[1]), g.world.TearOff(distant[2]))
 		g.ok(g.world.Destroy(placed), g.world.Destroy(pawns.spawn(Pawn{})))
 	}))
@@ -126,28 +150,56 @@ func TestSkippedTicksSkipNoChange(t *testing.T) {
 	require.Equal(t, upTo(n), numbers(heard.got))
 }
 
+// Packets carry 16 bits of a tick, of their own number and of a segment's. Here each goes up by one in a tick.
 func TestChangeAfterARestLongerThanTheCountersIsApplied(t *testing.T) {
-	// Packets carry 16 bits of a tick and of a sequence number, and stamps 32 bits of a tick.
 	g := newGameAt(t, node.Config{TickRate: node.MostTickRate}, 1<<32-1000)
-	pawns := register[Pawn](g, core.Settings{Push: true})
-	all := pawns.spawnMany(5, func(int) Pawn { return Pawn{} })
-	seen := mirror[Pawn](g.join("ada", perfect))
-	g.settle()
-	change := func(h core.Handle) { p := pawns.Edit(h); p.Pos.X, p.Health = p.Pos.X+1, p.Health+1 }
-	for _, h := range all {
-		change(h)
-	}
+	pawns, bags := register[Pawn](g, core.Settings{Push: true}), register[Bag](g, core.Settings{Push: true})
+	notes, accepted := declare[Note](g, node.Reliable), accept[Note](g, node.Reliable)
 	rests := []int{1 << 15, 1<<16 - 1, 1 << 16, 1<<16 + 1, 1<<16 + 2}
-	g.ticks(1<<16+3, func(tick int) {
+	all := pawns.spawnMany(len(rests), func(int) Pawn { return Pawn{} })
+	var parts []core.Handle
+	for _, h := range all {
+		parts = append(parts, bags.spawnIn(h, Bag{}))
+	}
+	ada := g.join("ada", perfect)
+	seen, seenParts, heard := mirror[Pawn](ada), mirror[Bag](ada), listen[Note](ada)
+	g.settle()
+	change := func(i int) {
+		p, b := pawns.Edit(all[i]), bags.Edit(parts[i])
+		p.Pos.X, p.Health, b.Items = p.Pos.X+1, p.Health+1, upTo(len(b.Items)+1)
+	}
+	const length = 1<<16 + 3
+	g.ticks(length, func(tick int) {
 		for i, rest := range rests {
-			if tick == rest {
-				change(all[i])
+			if tick == 0 || tick == rest {
+				change(i)
 			}
 		}
+		g.ok(notes.Send(ada.seat, Note{N: int32(tick)}), send(ada, Note{N: int32(tick)}))
 	})
-	for _, h := range all {
+	for i, h := range all {
 		seen.shows(h, Pawn{Pos: at(2), Health: 2})
+		require.Equal(t, &Bag{upTo(2)}, seenParts.get(parts[i]))
 	}
+	require.Equal(t, upTo(length), numbers(heard.got))
+	require.Equal(t, upTo(length), numbers(accepted.got))
+}
+
+// A ping carries 32 bits of the client's microseconds.
+func TestChangeAfterARestLongerThanThePingsClockIsDrawn(t *testing.T) {
+	g := newGameWith(t, node.Config{TickRate: 2})
+	pawns := register[Pawn](g, core.Settings{})
+	h, ada := pawns.spawn(Pawn{}), g.join("ada", perfect)
+	seen := mirrorWith(ada, client.Hooks[Pawn]{Interpolate: true})
+	g.Run(1 << 32 * time.Microsecond)
+
+	g.ok(g.SetTickRate(node.DefaultTickRate)) // which only a clock that still works can follow
+	ada.Link.RoundTrip, pawns.Get(h).Pos = 200*time.Millisecond, at(1)
+	g.Run(10 * time.Second)
+	require.InDelta(t, ada.Link.RoundTrip, ada.Clock().RoundTrip, float64(20*time.Millisecond))
+	require.InDelta(t, g.world.Tick(), ada.Clock().Tick, 2)
+	drawn, _ := seen.At(ada.own(h))
+	require.Equal(t, at(1), drawn.Pos)
 }
 
 func TestMessageInFlightNeverReachesTheObjectThatTookItsPlace(t *testing.T) {
@@ -189,6 +241,24 @@ func TestMessageNeverOvertakesTheSpawnOfItsObject(t *testing.T) {
 	require.Equal(t, upTo(50), numbers(heard.got))
 }
 
+func TestMessageNeverOvertakesTheSpawnOfItsSubobject(t *testing.T) {
+	for _, delivery := range []node.Delivery{node.Reliable, node.Bulk, node.Unreliable} {
+		t.Run(delivery.String(), func(t *testing.T) {
+			g := newGame(t)
+			scores, notes := register[Score](g, core.Settings{}), declare[Note](g, delivery)
+			root, ada := scores.spawn(Score{}), g.join("ada", lossy)
+			heard := listen[Note](ada)
+			ada.sees(root)
+			ada.Link.Loss = 0.3
+			g.ticks(50, func(i int) { g.ok(notes.Now().Multicast(scores.spawnIn(root, Score{}), Note{N: int32(i)})) })
+			g.Run(10 * time.Second)
+			if require.NotEmpty(t, heard.got); delivery != node.Unreliable {
+				require.Equal(t, upTo(50), numbers(heard.got))
+			}
+		})
+	}
+}
+
 func TestLateJoinerResolvesAReferenceThatCameBeforeItsTarget(t *testing.T) {
 	g := newGame(t)
 	target := register[Mural](g, core.Settings{}).spawn(Mural{7, noise(1, 30_000)})
@@ -213,6 +283,7 @@ func TestNewOwnerGetsUnchangedOwnerFieldsAndTheOldOneNoMore(t *testing.T) {
 	g := newGame(t)
 	pawns := register[Pawn](g, core.Settings{Dormant: true})
 	h := pawns.spawn(Pawn{Ammo: 30})
+	gun := pawns.spawnIn(h, Pawn{Ammo: 6})
 	ada, bob := g.join("ada", lossy), g.join("bob", lossy)
 	adas, bobs := mirror[Pawn](ada), mirror[Pawn](bob)
 	g.ok(g.world.SetOwner(h, ada.seat))
@@ -222,24 +293,29 @@ func TestNewOwnerGetsUnchangedOwnerFieldsAndTheOldOneNoMore(t *testing.T) {
 	g.ok(g.world.SetOwner(h, bob.seat))
 	bobs.shows(h, Pawn{Ammo: 30})
 	adas.shows(h, Pawn{})
-	require.Zero(t, ada.cost(func() { pawns.Edit(h).Ammo = 29 }))
+	require.Equal(t, []*Pawn{{}, {Ammo: 6}}, []*Pawn{adas.get(gun), bobs.get(gun)})
+	require.Zero(t, ada.cost(func() { pawns.Edit(h).Ammo, pawns.Edit(gun).Ammo = 29, 5 }))
 	bobs.shows(h, Pawn{Ammo: 29})
 }
 
 func TestJoinerDoesNotSeeADestroyedLevelObject(t *testing.T) {
 	g := newGame(t)
-	h := register[Pawn](g, core.Settings{}).spawnStatic(7, Pawn{})
-	g.settle()
-	g.ok(g.world.Destroy(h))
-	g.settle()
+	pawns := register[Pawn](g, core.Settings{})
+	endings := map[uint64]func(core.Handle) error{1: g.world.Destroy, 2: g.world.FlushAndDestroy, 3: g.world.TearOff}
+	for id := range uint64(len(endings)) {
+		h := pawns.spawnStatic(id+1, Pawn{})
+		g.settle()
+		g.ok(endings[id+1](h))
+	}
 
 	ada := g.join("ada", lossy)
 	seen := mirror[Pawn](ada)
 	g.settle()
 	require.Empty(t, seen.spawns)
-	found, gone := ada.Static(7)
-	require.True(t, found.IsZero())
-	require.True(t, gone)
+	for id := range endings {
+		found, gone := ada.Static(id)
+		require.True(t, found.IsZero() && gone, id)
+	}
 }
 
 func TestJoinerSeesTheChangeOfAnObjectThatStartedDormant(t *testing.T) {
@@ -295,8 +371,27 @@ func TestKnowingAPlayersNameDoesNotTakeItOver(t *testing.T) {
 	ada.sees(h)
 }
 
+func TestKnowingAPlayersPublicIDsDoesNotResumeIt(t *testing.T) {
+	o := newOutage(t, resumable, perfect)
+	var connection uint32
+	o.ada.SetTap(func(_ time.Duration, id uint32, _ []byte) { connection = id })
+	o.settle()
+	try := func() {
+		for _, id := range []any{"ada", o.ada.seat.ID(), connection, o.hero.ID()} {
+			require.Contains(t, o.connectWithToken(fmt.Sprintf("resume.%v.%[1]v", id)).ends(client.Refused), "no player to resume")
+		}
+	}
+	try()
+	require.Empty(t, o.log)
+	o.drop()
+	try()
+	o.mend()
+	o.seen.shows(o.hero, Pawn{Health: 1, Ammo: 9})
+	require.Equal(t, []string{"drop", "rejoin", "resume"}, o.log)
+}
+
 func TestMessageAboutTheSizeOfAPacketIsDeliveredOrRefusedAtTheCall(t *testing.T) {
-	for _, delivery := range []node.Delivery{node.Reliable, node.Unreliable} {
+	for _, delivery := range []node.Delivery{node.Reliable, node.Bulk, node.Unreliable} {
 		t.Run(delivery.String(), func(t *testing.T) {
 			g := newGame(t)
 			notes, accepted := declare[Note](g, delivery), accept[Note](g, delivery)
