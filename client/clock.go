@@ -33,6 +33,8 @@ func (c *Client) Clock() Clock {
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 // clock estimates the node's time from pings. Spans are in seconds, and the node's time in ticks.
+//
+// It decides which inputs are sent, so its products are converted: that keeps any CPU from fusing them with a sum.
 type clock struct {
 	on, synced bool
 	rate       float64 // ticks a second
@@ -70,7 +72,7 @@ const (
 
 // setRate keeps the node's time as it is now, and has it measured anew.
 func (k *clock) setRate(now time.Duration, rate int) {
-	shift := now.Seconds() * (k.rate - float64(rate))
+	shift := float64(now.Seconds() * (k.rate - float64(rate)))
 	k.origin, k.smoothOrigin, k.rate, k.samples = k.origin+shift, k.smoothOrigin+shift, float64(rate), 0
 }
 
@@ -94,7 +96,7 @@ func (k *clock) count(seq uint16) {
 		return
 	}
 	k.nextSeq, k.packets = seq+1, k.packets+gap+1
-	k.loss += (float64(gap) - float64(gap+1)*k.loss) / float64(max(min(k.packets, lossSamples), gap+1))
+	k.loss += (float64(gap) - float64(float64(gap+1)*k.loss)) / float64(max(min(k.packets, lossSamples), gap+1))
 }
 
 // measure takes a pong that came with a tick.
@@ -105,12 +107,12 @@ func (k *clock) measure(arrival time.Duration, tick uint64, pong wire.Pong) {
 	}
 	k.misses, k.missed = k.misses+float64(pong.Missed-k.missed), pong.Missed
 	// While the game stalls, its time stands at the start of the next tick.
-	origin := float64(tick) + min(pong.SinceTick.Seconds()*k.rate, 1) + (roundTrip/2-arrival.Seconds())*k.rate
+	origin := float64(tick) + min(pong.SinceTick.Seconds()*k.rate, 1) + float64((float64(roundTrip/2)-arrival.Seconds())*k.rate)
 
 	// One slow round trip says little. Several in a row say that the link or the node has changed.
-	tolerance := 4*k.jitter + 0.005
+	tolerance := float64(4*k.jitter) + 0.005
 	if k.samples >= 8 && (math.Abs(roundTrip-k.roundTrip) > tolerance || math.Abs(origin-k.origin)/k.rate > tolerance) {
-		k.jitter += (tolerance - k.jitter) / timeSamples
+		k.jitter += float64((tolerance - k.jitter) / timeSamples)
 		if k.outliers++; k.outliers < 4 {
 			return
 		}
@@ -128,8 +130,8 @@ func (k *clock) measure(arrival time.Duration, tick uint64, pong wire.Pong) {
 // advance moves the node's time on to an update.
 func (k *clock) advance(now time.Duration, newest uint64) {
 	elapsed := (now - k.updatedAt).Seconds()
-	k.updatedAt, k.frame = now, k.frame+(min(elapsed, 0.1)-k.frame)/8
-	k.misses *= math.Exp(-elapsed / missMemory)
+	k.updatedAt, k.frame = now, k.frame+float64((min(elapsed, 0.1)-k.frame)/8)
+	k.misses *= decay(elapsed / missMemory)
 	if !k.synced && k.samples == 0 {
 		k.tick = float64(newest)
 		return
@@ -145,8 +147,11 @@ func (k *clock) advance(now time.Duration, newest uint64) {
 	// Too little delay or lead is seen and felt, so both grow faster than they shrink.
 	follow(&k.delay, k.wantedDelay(), 4*slew, slew)
 	follow(&k.lead, k.wantedLead(), 8*slew, slew)
-	k.tick, k.synced = k.smoothOrigin+now.Seconds()*k.rate, true
+	k.tick, k.synced = k.smoothOrigin+float64(now.Seconds()*k.rate), true
 }
+
+// decay is close to math.Exp(-x), whose last bit differs between architectures.
+func decay(x float64) float64 { return 1 / (1 + float64(x*(1+float64(x*(0.5+x/6))))) }
 
 // advanceRender moves the render time on. It stays on the steps that an input can name, so that the
 // node can rewind to just what was drawn.
@@ -162,7 +167,7 @@ func (k *clock) oneWay() float64 {
 	if k.samples < 8 { // too few to tell
 		jitter = max(jitter, k.roundTrip/10)
 	}
-	return k.roundTrip/2 + 2*jitter + 0.002
+	return float64(k.roundTrip/2) + float64(2*jitter) + 0.002
 }
 
 // copies returns how many times something must be sent for all but one in some thousands to arrive.
@@ -179,7 +184,7 @@ func (k *clock) copies() int {
 
 // wantedDelay is enough for the tick after the render time to have arrived, or the next if that was lost.
 func (k *clock) wantedDelay() float64 {
-	return k.oneWay()*k.rate + 1 + float64(k.copies()-1)/2
+	return float64(k.oneWay()*k.rate) + 1 + float64(float64(k.copies()-1)/2)
 }
 
 // resendAfter is the least time between two copies of an input, in ticks.
@@ -190,5 +195,5 @@ const resendAfter = 0.4
 func (k *clock) wantedLead() float64 {
 	frame := max(k.frame*k.rate, 0.01)
 	spacing := math.Ceil(resendAfter/frame) * frame
-	return k.oneWay()*k.rate + frame + float64(k.copies()-1)*spacing + min(max(k.misses-2, 0)/2, 4)
+	return float64(k.oneWay()*k.rate) + frame + float64(float64(k.copies()-1)*spacing) + min(max(k.misses-2, 0)/2, 4)
 }

@@ -78,7 +78,7 @@ func (c *Client) makeInputs() {
 	}
 	due := min(uint64(max(c.clock.tick+c.clock.lead, 0)), c.link.tick+wire.InputWindow/2)
 	// Inputs that could no longer be in time are not made.
-	if late := uint64(max(c.clock.tick+c.clock.roundTrip/2*c.clock.rate, 0)); s.newest == 0 || s.newest < late && due > s.newest+wire.MaxInputRun {
+	if late := uint64(max(c.clock.tick+float64(c.clock.roundTrip/2*c.clock.rate), 0)); s.newest == 0 || s.newest < late && due > s.newest+wire.MaxInputRun {
 		s.first, s.newest = due+1, due
 	}
 	for s.newest < due && c.reason == nil {

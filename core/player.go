@@ -128,7 +128,17 @@ func (p *Player) Control(h Handle) error {
 }
 
 func length(v schema.Vec3) float64 {
-	return math.Hypot(math.Hypot(float64(v.X), float64(v.Y)), float64(v.Z))
+	x, y, z := float64(v.X), float64(v.Y), float64(v.Z)
+	return math.Sqrt(float64(x*x) + float64(y*y) + float64(z*z))
+}
+
+// cosine is math.Cos up to π, but the same on every architecture: a cone's edge decides what is sent first.
+func cosine(angle float64) float64 {
+	sum := 1.0
+	for n := 30; n > 0; n -= 2 {
+		sum = 1 - sum*angle*angle/float64(n*(n-1))
+	}
+	return sum
 }
 
 func (w *World) view(v View) (shared frame.View, err error) {
@@ -144,7 +154,7 @@ func (w *World) view(v View) (shared frame.View, err error) {
 	case facing > 0:
 		unit := func(x float32) float32 { return float32(float64(x) / facing) }
 		shared.Direction = schema.Vec3{X: unit(v.Direction.X), Y: unit(v.Direction.Y), Z: unit(v.Direction.Z)}
-		shared.MinCosine = float32(math.Cos(float64(v.Cone) / 2))
+		shared.MinCosine = float32(cosine(float64(v.Cone) / 2))
 	}
 	if !shared.Follows {
 		return shared, nil

@@ -27,9 +27,9 @@ func (w *Watcher) findAreas(s *Snapshot) {
 		if w.areas[i] = nowhere; l.pages == 0 {
 			continue
 		}
-		reach := float64(l.reach*w.eye.Outer) * (1 + rounding)
+		reach := float64(float64(l.reach*w.eye.Outer) * (1 + rounding))
 		edge := func(at float64) int32 {
-			into := at - math.Floor(at/l.side)*l.side
+			into := at - float64(math.Floor(at/l.side)*l.side)
 			slack = min(slack, into, l.side-into)
 			return l.cellOf(at)
 		}

@@ -66,7 +66,7 @@ func (f *Finds) Resolve(s *Snapshot) {
 // Look moves the eye, and adds to found. Inner and outer are as in asm.Eye.
 func (w *Watcher) Look(s *Snapshot, at Point, inner, outer float32, found *Finds) {
 	e := &w.eye
-	w.travelled += math.Sqrt(float64(e.DistanceSquared(at.X, at.Y, at.Z))) * (1 + rounding)
+	w.travelled += float64(math.Sqrt(float64(e.DistanceSquared(at.X, at.Y, at.Z))) * (1 + rounding))
 	e.X, e.Y, e.Z = at.X, at.Y, at.Z
 	if inner != e.Inner || outer != e.Outer || w.travelled > maxTravel {
 		e.Inner, e.Outer, w.travelled, w.areasTill, w.doubts = inner, outer, 0, 0, true
@@ -120,7 +120,7 @@ func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
 		}
 	}
 	found.due = due
-	margin := (float64(s.restingReach*w.eye.Outer) + w.travelled) * rounding
+	margin := float64((float64(s.restingReach*w.eye.Outer) + w.travelled) * rounding)
 	const ahead = 4
 	for j := -ahead; j < len(due) && len(due) > 0; j++ {
 		if j+ahead < len(due) {
@@ -136,7 +136,7 @@ func (w *Watcher) scanResting(s *Snapshot, found *Finds) {
 		}
 		r.held, r.unheld = r.held&watch.Outer|watch.Inner, r.unheld&^watch.Inner|^watch.Outer
 		slack := float64(asm.Slack(&s.spheres[watch.Page], &w.eye, r.unheld, r.held))
-		w.tills[due[j]] = float32(w.travelled + slack*(1-rounding) - margin)
+		w.tills[due[j]] = float32(w.travelled + float64(slack*(1-rounding)) - margin)
 	}
 }
 

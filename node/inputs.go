@@ -106,7 +106,7 @@ func (n *Node) applyInputs() {
 		if b.missing > n.config.TickRate/2 {
 			message = nil
 		}
-		seen := core.Moment(tick) - core.Moment(b.last.Lag)/wire.LagUnit
+		seen := core.Moment(tick) - core.Moment(float64(b.last.Lag)/wire.LagUnit)
 		if !n.hooks.input(l.player, message, Input[struct{}]{Missing: b.missing, Seen: seen, Buffered: int(max(b.newest, tick) - tick)}) {
 			n.reject(l)
 		}

@@ -83,11 +83,20 @@ func slerp(p, q schema.Quat, share float64) schema.Quat {
 		return p
 	}
 	cosine := float64(p.X*q.X) + float64(p.Y*q.Y) + float64(p.Z*q.Z) + float64(p.W*q.W)
-	a, b := 1-share, share
-	if angle := math.Acos(min(math.Abs(cosine), 1)); angle > 1e-3 {
-		a, b = math.Sin(a*angle)/math.Sin(angle), math.Sin(b*angle)/math.Sin(angle)
-	}
+	near := min(math.Abs(cosine), 1)
+	a, b := arcWeight(1-share, near), arcWeight(share, near)
 	b = math.Copysign(b, cosine) // q and -q are one rotation; take the nearer
-	mix := func(x, y float32) float32 { return float32(a*float64(x) + b*float64(y)) }
+	mix := func(x, y float32) float32 { return float32(float64(a*float64(x)) + float64(b*float64(y))) }
 	return schema.Quat{X: mix(p.X, q.X), Y: mix(p.Y, q.Y), Z: mix(p.Z, q.Z), W: mix(p.W, q.W)}
+}
+
+// arcWeight is sin(share × angle) ÷ sin(angle) for an angle of up to a quarter turn, as a series in its cosine. The
+// last bits of math.Sin and math.Acos differ between architectures, and what is rewound with them may be sent.
+func arcWeight(share, cosine float64) float64 {
+	sum, term := share, share
+	for i := 1.0; math.Abs(term) > 1e-10; i++ { // each term is less than half the last
+		term = (cosine - 1) * (share - i) * (share + i) * term / (i * (i + i + 1))
+		sum += term
+	}
+	return sum
 }
