@@ -2,6 +2,7 @@ package shard
 
 import (
 	"fmt"
+	"unsafe"
 
 	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/internal/rep"
@@ -171,6 +172,16 @@ func (c *conn) checkBacklog() {
 	control, limit := c.channels.Out[wire.ControlChannel].Backlog(), c.shard.config.MaxBacklog
 	if c.backlog()-control+min(control, c.flushBytes) > limit {
 		c.abort(&wire.Reason{Cause: wire.Overloaded, Text: fmt.Sprintf("more than MaxBacklog (%d) bytes were waiting for it", limit)})
+	}
+}
+
+// checkRemovals closes a connection that holds slots for far more objects than there are. Those are removals that
+// its client has not acknowledged or, being paused, has not been sent; and nothing else limits them.
+func (c *conn) checkRemovals() {
+	const wordBytes = int(unsafe.Sizeof(word{}) + 64*unsafe.Sizeof(slot{}) + unsafe.Sizeof(ledger{}))
+	s := c.shard
+	if spare := len(c.words) - 2*len(s.frame.Blocks); spare*wordBytes > s.config.MaxBacklog || len(c.words) == wire.MaxSlots/64 {
+		c.abort(&wire.Reason{Cause: wire.Overloaded, Text: fmt.Sprintf("more than MaxBacklog (%d) bytes of removals were waiting for it", s.config.MaxBacklog)})
 	}
 }
 

@@ -115,10 +115,10 @@ func (c *conn) look(sight *frame.Sight, cull float32) {
 	}
 }
 
-// rank returns the claims of all that is due.
-func (c *conn) rank() claims {
+// accumulatePlan accumulates for the words that planning did not. A tick that sends nothing must too, or their
+// claims would fall behind those of the classes that are throttled.
+func (c *conn) accumulatePlan() {
 	s := c.shard
-	s.claims = s.claims[:0]
 	for _, w := range s.plan {
 		asm.PrefetchBytes(w.ledger, unsafe.Sizeof(*w.ledger))
 	}
@@ -126,6 +126,15 @@ func (c *conn) rank() claims {
 		if !throttles(w.class) {
 			c.accumulate(w)
 		}
+	}
+}
+
+// rank returns the claims of all that is due.
+func (c *conn) rank() claims {
+	s := c.shard
+	s.claims = s.claims[:0]
+	c.accumulatePlan()
+	for _, w := range s.plan {
 		if w.due != 0 {
 			s.claims = append(s.claims, claim{w, asm.Heaviest(&w.ledger.claims, w.due), w.due})
 		}

@@ -142,6 +142,7 @@ func (c *conn) wordFor(class *frame.Class) *word {
 	if w == nil {
 		w = c.shard.newWord()
 		w.conn, w.number, c.words = c, uint32(len(c.words)), append(c.words, w)
+		c.checkRemovals()
 	}
 	w.class = class
 	c.empty.Remove(w.number)

@@ -32,7 +32,10 @@ func (c *conn) write(ticks bool) {
 	budget, stateBudget := c.pacer.budget(s.now)
 	sendsState := ticks && c.welcomed && !c.paused && !c.flights.full() && len(s.plan) > 0
 	if budget == 0 && (stateBudget == 0 || !sendsState) {
-		c.behind = c.behind || sendsState
+		if sendsState {
+			c.behind = true
+			c.accumulatePlan()
+		}
 		return
 	}
 
@@ -59,9 +62,13 @@ func (c *conn) write(ticks bool) {
 		c.writeUnreliable(share(0))
 	}
 	if c.talking && budget > 0 {
-		c.writeChannel(wire.ControlChannel, share(c.channels.Out[wire.BulkChannel].Backlog()))
+		// Messages overdraw a small budget by a packet, and would leave huge objects only what is left of that.
+		c.writeChannel(wire.ControlChannel, max(share(c.channels.Out[wire.BulkChannel].Backlog()), p.Spent()+wire.MaxPayload))
 		c.writeChannel(wire.BulkChannel, share(0))
 		c.writeChannel(wire.ReliableChannel, budget)
+	}
+	if budget == 0 { // the packet is for state alone, and unpaid headers could take all of the rate from the rest
+		stateBytes = p.Spent()
 	}
 	c.pacer.spend(p.Spent(), stateBytes)
 	p.Finish()
