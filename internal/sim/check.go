@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/repnode/repnode/client"
 	"github.com/repnode/repnode/node/nodetest"
@@ -88,7 +89,11 @@ func (p *peer) checkMirror() {
 		if got, ok := p.get[t.class](h); !ok || !got.equal(&seen.state) {
 			s.fail(NeverTorn, "%s: %v changed with no notice", p.name, t.handle)
 		}
-		if info, _ := p.Info(h); t.root == nil && info.Tick != p.newest[id] {
+		if t.root != nil {
+			continue
+		}
+		info, _ := p.Info(h)
+		if p.checkWait(seen, info.Tick); info.Tick != p.newest[id] {
 			p.checkTree(t)
 		}
 	}
@@ -106,7 +111,7 @@ func (p *peer) spawned(h schema.Handle, v state) {
 		p.sim.fail(Works, "%s was told twice of %v", p.name, h)
 	}
 	t := p.sim.byID[h.ID()]
-	p.sighted[h.ID()] = &sighting{v, v.Skin, t}
+	p.sighted[h.ID()] = &sighting{state: v, skin: v.Skin, thing: t}
 	p.sightings = append(p.sightings, p.sighted[h.ID()])
 	p.checkTree(t.top())
 	if info, _ := p.Info(h); !p.fussy && v.Skin != p.sim.at(info.Tick).things[t].published.Skin {
@@ -163,8 +168,9 @@ func (p *peer) seenThroughout(t *thing, from, to uint64) bool {
 	return true
 }
 
-// starved names a moving object that has stayed in scope since a tick and has not been sent.
-func (p *peer) starved(since uint64) string {
+// starved names a moving object that has stayed in scope since a tick and has not been sent. It holds
+// to the bound those that the peer lacks, which no tick does.
+func (p *peer) starved(since uint64, at time.Duration) string {
 	if p.doomed {
 		return ""
 	}
@@ -174,6 +180,9 @@ func (p *peer) starved(since uint64) string {
 	for _, t := range p.sim.things {
 		info, _ := p.Info(p.Resolve(t.handle.ID()))
 		if t.moving && info.Tick < since && p.seenThroughout(t, max(since, p.joinedAt), p.sim.world.Tick()-1) {
+			if !p.fussy && !t.top().slow {
+				p.checkBound(t.top(), at)
+			}
 			return fmt.Sprintf("%v has not been sent since tick %d", t.handle, info.Tick)
 		}
 	}

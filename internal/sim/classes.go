@@ -59,7 +59,7 @@ func register[T any](s *sim, settings core.Settings, from func(state) T, to func
 	registered, err := core.Register[T](s.world, settings)
 	s.must(err)
 	// The model does not know whose turn it is; it only learns when a slow object is polled.
-	registered.BeforePoll(func(h core.Handle, _ *T) { s.byID[h.ID()].publish() })
+	registered.BeforePoll(func(h core.Handle, _ *T) { s.byID[h.ID()].publish(s.world.Tick()) })
 	if settings.Route == 0 {
 		settings.Route = core.Near
 	}

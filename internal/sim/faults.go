@@ -18,6 +18,9 @@ type faults struct {
 // longestStall is the most ticks that a shard misses in a row, with two that it rested before.
 const longestStall = 40
 
+// mostStride is one in how many ticks an overloaded node sends, at worst.
+const mostStride = 3
+
 func pickFaults(r *rand.Rand) faults {
 	of := func(values ...int) int { return values[r.IntN(len(values))] }
 	return faults{
@@ -77,7 +80,7 @@ func (s *sim) injectFaults() {
 		s.tally["stalled shard"]++
 	}
 	if s.faults.stalls && s.oneIn(40) { // it may last to the end, so mirrors must converge in spite of it
-		s.match.Overload(1 + s.random.IntN(3))
+		s.match.Overload(1 + s.random.IntN(mostStride))
 		s.tally["overload"]++
 	}
 }
@@ -90,6 +93,7 @@ func (s *sim) heal() {
 		p.Link = s.faults.worst
 	}
 	for _, p := range s.players {
+		p.paused = false
 		s.must(p.SetPaused(false))
 	}
 }

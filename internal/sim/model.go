@@ -33,6 +33,8 @@ type thing struct {
 	velocity schema.Vec3
 	moving   bool
 	slow     bool // it has a poll rate
+	movedAt  uint64
+	largest  int // more than the bytes of any record of it so far
 }
 
 type facts struct {
@@ -59,10 +61,15 @@ type facts struct {
 	why     client.Departure
 }
 
-func (t *thing) publish() {
-	if now := t.class.narrow(t.now); t.published == nil || !now.equal(t.published) {
-		t.published = new(now)
+func (t *thing) publish(tick uint64) {
+	now := t.class.narrow(t.now)
+	if t.published != nil && now.equal(t.published) {
+		return
 	}
+	if t.published == nil || now.Pos != t.published.Pos {
+		t.movedAt = tick
+	}
+	t.published, t.largest = new(now), max(t.largest, now.size())
 }
 
 func (t *thing) liveParents() []*thing {
@@ -80,6 +87,8 @@ type player struct {
 	*node.Player
 	outlook
 	beatAt uint64
+	paused bool
+	rate   int   // the least that it has been given
 	peer   *peer // its newest connection
 }
 
@@ -127,7 +136,7 @@ func (s *sim) at(tick uint64) *snapshot {
 	copies := make([]facts, len(all))
 	for i, t := range all {
 		if t.endedAt == 0 && !t.marker && !t.top().slow {
-			t.publish()
+			t.publish(tick)
 		}
 		copies[i], shot.things[t] = t.facts, &copies[i]
 	}

@@ -44,7 +44,7 @@ var allMoves = []move{
 	{"custom filter", 1, (*sim).toggleFilter},
 	{"custom node", 2, onPlayer((*sim).moveSpotlight)},
 	{"views", 3, onPlayer((*sim).setViews)},
-	{"pause", 1, onPlayer(func(s *sim, p *player) { s.must(p.SetPaused(s.oneIn(3))) })},
+	{"pause", 1, onPlayer(func(s *sim, p *player) { p.paused = s.oneIn(3); s.must(p.SetPaused(p.paused)) })},
 	{"replay", 1, onPlayer(func(s *sim, p *player) { p.replay = !p.replay; s.must(p.SetReplay(p.replay)) })},
 	{"byte rate", 1, onPlayer((*sim).setByteRate)},
 	{"message", 20, onPlayer((*sim).send)},
@@ -159,7 +159,7 @@ func (s *sim) add(root *thing) *thing {
 	var err error
 	t.handle, err = class.spawn(t, parent)
 	s.must(err)
-	t.publish()
+	t.publish(s.world.Tick())
 	s.things, s.byID[t.handle.ID()] = append(s.things, t), t
 	return t
 }
@@ -182,7 +182,7 @@ func (s *sim) end(t *thing) {
 	s.must(ending.call(t.handle))
 	s.tally["ended "+ending.why.String()]++
 	for _, part := range append(slices.Clip(t.children), t) {
-		part.publish()
+		part.publish(s.world.Tick())
 		part.endedAt, part.flush, part.why = s.world.Tick(), ending.flush, ending.why
 		if s.things, s.dead = without(s.things, part), append(s.dead, part); ending.flush {
 			s.flushed = append(s.flushed, part)
@@ -214,7 +214,10 @@ func (s *sim) switchMood(t *thing) {
 	t.class.setMood(t.handle, t.mood)
 }
 
-func (s *sim) setByteRate(p *player) { s.must(p.SetByteRate(pick(s, []int{0, 12 << 10, s.byteRate}))) }
+func (s *sim) setByteRate(p *player) {
+	p.rate = 12 << 10
+	s.must(p.SetByteRate(pick(s, []int{0, p.rate, s.byteRate})))
+}
 
 func (s *sim) useStale() bool {
 	t := pick(s, s.dead)

@@ -39,12 +39,17 @@ type peer struct {
 	allowance float64 // bytes that it may still be sent
 	offered   int
 	meteredAt time.Duration
+	service   service
+	heardAt   time.Duration // when it last could have got an ack through
 }
 
 type sighting struct {
 	state
 	skin  uint8
 	thing *thing
+
+	owedTick uint64 // of a move that it has not been sent, or zero
+	owedAt   time.Duration
 }
 
 type departure struct {
@@ -59,7 +64,8 @@ func (s *sim) connect() bool {
 	s.serial++
 	p := &peer{
 		sim: s, name: fmt.Sprint("player ", s.serial), fussy: s.oneIn(4), meteredAt: s.match.Now(), allowance: burstBytes,
-		get: map[class]func(schema.Handle) (state, bool){}, sighted: map[uint64]*sighting{}, newest: map[uint64]uint64{},
+		service: service{leastRate: s.byteRate},
+		get:     map[class]func(schema.Handle) (state, bool){}, sighted: map[uint64]*sighting{}, newest: map[uint64]uint64{},
 		unmade: map[uint64]bool{}, departed: map[uint64]departure{}, unreliable: map[uint32]parcel{},
 	}
 	// A player can be taken over, but by one new connection at a time.
@@ -77,6 +83,7 @@ func (s *sim) connect() bool {
 	p.OnResume(func() { p.dropped = false })
 	p.handleNotes()
 	s.peers = append(s.peers, p)
+	s.onConnect(p)
 	return true
 }
 
@@ -108,7 +115,7 @@ func (s *sim) greetPlayers() {
 		p.peer.player, p.peer.joinedAt = p, s.world.Tick()
 	}
 	s.match.OnJoin(func(joined *node.Player) {
-		p := &player{Player: joined}
+		p := &player{Player: joined, rate: s.byteRate}
 		joined.Data, s.players = p, append(s.players, p)
 		attach(p)
 		s.setViews(p)
@@ -140,6 +147,7 @@ func (s *sim) checkPeers() {
 		return ended
 	})
 	for _, p := range s.peers {
+		p.noteLink()
 		p.checkMirror()
 		p.checkRate()
 	}
@@ -148,9 +156,18 @@ func (s *sim) checkPeers() {
 // burstBytes is a packet too many of each kind of traffic, and a handshake.
 const burstBytes = 8 * 1200
 
-// checkRate holds what a connection costs to its byte rate, however little it answers.
+// checkRate holds what a connection costs to its byte rate, however little it answers; and to the least rate
+// once it has been silent for a while.
 func (p *peer) checkRate() {
 	now, rate := p.sim.match.Now(), float64(p.sim.byteRate)
+	if !p.Mute || !p.Joined() {
+		p.heardAt = now
+	}
+	// That is a second and two round trips after its last ack, which a narrow link or a stall can hold back.
+	if worst := p.sim.faults.worst; now-p.heardAt > 3*time.Second+3*(worst.RoundTrip+worst.Jitter) && worst.ByteRate == 0 && !p.sim.faults.stalls && p.sim.pace == wild {
+		rate = floorRate
+		p.sim.tally["silent ticks"]++
+	}
 	p.allowance = min(p.allowance+rate*(now-p.meteredAt).Seconds(), rate/4+burstBytes) - float64(p.Offered-p.offered)
 	if p.offered, p.meteredAt = p.Offered, now; p.allowance < 0 {
 		p.sim.fail(Isolated, "%s was sent %.0f bytes more than its rate allows", p.name, -p.allowance)

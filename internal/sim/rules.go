@@ -33,7 +33,7 @@ func (s *sim) setRoute(t *thing) {
 }
 
 func (s *sim) setCull(t *thing) {
-	t.cull = 5 + 300*s.random.Float32()
+	t.cull = 5 + float32(300*s.random.Float32()) // converted, so that no CPU fuses it
 	s.must(s.world.SetCull(t.handle, t.cull))
 }
 

@@ -36,6 +36,10 @@ func breaks(g Guarantee) catcher {
 	return catcher{"internal/sim", "GuaranteesHold", `: seed (\d+).*` + string(g)}
 }
 
+func reports(test string, g Guarantee) catcher {
+	return catcher{"internal/sim", test, string(g) + `.* is broken`}
+}
+
 func fails(dir, test string) catcher { return catcher{dir, test, "--- FAIL"} }
 
 var sabotages = []sabotage{
@@ -46,6 +50,14 @@ var sabotages = []sabotage{
 	{"segments do not wrap", anySeed, "internal/wire/sender.go", "if taken > s.segments.Len() {", "if taken > s.segments.Len() || BROKEN && next < s.first {"},
 	{"messages overtake", breaks(ExactlyOnce), "shard/outbox.go", "held.Len() > 0 || !to.arrived()", "!BROKEN && held.Len() > 0 || !to.arrived()"},
 	{"claims do not grow", breaks(NeverStarves), "shard/priority.go", "w.await(w.due)", "if BROKEN { w.waiting = 0 }; w.await(w.due)"},
+	{"claims rest without a budget", reports("FullLink", NeverStarves), "shard/write.go", "c.accumulatePlan()", "if !BROKEN { c.accumulatePlan() }"},
+	{"claims not spent", reports("FullLink", NeverStarves), "shard/write.go", "w.waiting &^= slots", "if !BROKEN { w.waiting &^= slots }"},
+	{"no share for state", reports("FullLink", NeverStarves), "shard/pacer.go", "if p.stateCredit >= minBudget {", "if !BROKEN && p.stateCredit >= minBudget {"},
+	{"headers are free", fails("node", "SmallChangesAtAHighTickRate"), "shard/write.go", "stateBytes = p.Spent()\n", "if !BROKEN { stateBytes = p.Spent() }\n"},
+	{"silence not slowed", breaks(Isolated), "shard/pacer.go", "if now-p.ackedAt >", "if !BROKEN && now-p.ackedAt >"},
+	{"removals pile up", reports("BadClient/paused/torn", Isolated), "shard/slot.go", "c.checkRemovals()", "if !BROKEN { c.checkRemovals() }"},
+	{"backlog unlimited", reports("BadClient/silent/messages", Isolated), "shard/outbox.go", "c.flushBytes) > limit {", "c.flushBytes) > limit && !BROKEN {"},
+	{"no quota", reports("BadClient/flooding/destroyed", Isolated), "shard/receive.go", "in.messages >= messagesPerTick ||", "!BROKEN && in.messages >= messagesPerTick ||"},
 	{"bytes are free", breaks(Isolated), "shard/pacer.go", "p.credit -= int64(all)", "if !BROKEN { p.credit -= int64(all) }"},
 	{"handles lack ids", breaks(NoStale), "internal/frame/frame.go", "f.Object(index).ID == h.ID()", "(BROKEN || f.Object(index).ID == h.ID())"},
 
@@ -130,7 +142,7 @@ func TestSabotageIsCaught(t *testing.T) {
 	for _, s := range sabotages {
 		t.Run(s.name, func(t *testing.T) {
 			var flags []string
-			if s.catcher.dir == anySeed.dir {
+			if s.catcher.test == anySeed.test {
 				flags = []string{"-seeds=300", "-failures=300"}
 			}
 			failure := s.catcher.run(t, binaries, s.name, flags...)

@@ -74,6 +74,10 @@ type sim struct {
 
 	curiosity *rand.Rand // nil if nothing is to be explained
 	checksums bool
+
+	// For tests that look on.
+	onStart   func()
+	onConnect func(*peer)
 }
 
 // size is the most that a seed's match holds.
@@ -95,19 +99,23 @@ const (
 const patience = 150 * time.Second
 
 // Run plays one seed for so many faulty ticks, and then until it has converged.
-func Run(seed uint64, ticks int) (Tally, error) {
-	return run(seed, ticks, rand.New(rand.NewPCG(seed, 1)))
+func Run(seed uint64, ticks int) (Tally, error) { return newSim(seed).run(ticks) }
+
+func newSim(seed uint64) *sim {
+	return &sim{
+		seed: seed, random: rand.New(rand.NewPCG(seed, 0)), tally: Tally{}, curiosity: rand.New(rand.NewPCG(seed, 1)), checksums: seed%2 == 0,
+		onStart: func() {}, onConnect: func(*peer) {},
+	}
 }
 
-func run(seed uint64, ticks int, curiosity *rand.Rand) (tally Tally, err error) {
-	s := &sim{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), tally: Tally{}, curiosity: curiosity, checksums: seed%2 == 0}
+func (s *sim) run(ticks int) (tally Tally, err error) {
 	defer func() {
 		switch failure := recover().(type) {
 		case nil:
 		case *Violation:
 			err = failure
 		default:
-			err = fmt.Errorf("seed %d: panic: %v\n%s", seed, failure, debug.Stack())
+			err = fmt.Errorf("seed %d: panic: %v\n%s", s.seed, failure, debug.Stack())
 		}
 	}()
 	s.start(uint16(-s.random.IntN(1 << s.random.IntN(7)))) // some channels carry few segments, and some many
@@ -124,8 +132,8 @@ func run(seed uint64, ticks int, curiosity *rand.Rand) (tally Tally, err error) 
 			t.moving = true
 		}
 	}
-	since := s.world.Tick()
-	s.await(NeverStarves, func() string { return s.complaint(func(p *peer) string { return p.starved(since) }) })
+	since, at := s.world.Tick(), s.match.Now()
+	s.await(NeverStarves, func() string { return s.complaint(func(p *peer) string { return p.starved(since, at) }) })
 	if s.faults.stalls { // the last changes are in frames that a shard skips
 		s.faults.stalledUntil[0] = s.world.Tick() + 4
 		s.step(false)
@@ -166,6 +174,7 @@ func (s *sim) start(firstSegment uint16) {
 	s.handleBeats()
 	s.greetPlayers()
 	s.pickMoves()
+	s.onStart()
 	for range 4 + s.random.IntN(s.size.things) {
 		s.spawn()
 	}

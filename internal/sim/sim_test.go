@@ -72,7 +72,7 @@ func TestGuaranteesHold(t *testing.T) {
 	for _, name := range []string{
 		"checks", "messages delivered", "client messages delivered", "reference resolved", "told gone", "takeover",
 		"factory put off", "factory failure reported", "ended torn off", "outage", "new address", "stalled shard",
-		"inputs", "resumed", "overload", "checksums", "bursty link", "narrow link",
+		"inputs", "resumed", "overload", "checksums", "bursty link", "narrow link", "waits bounded", "silent ticks",
 	} {
 		assert.Positive(t, total[name], "no seed had any %q", name)
 	}
@@ -94,7 +94,9 @@ func TestAskingForExplanationsChangesNothing(t *testing.T) {
 	for _, seed := range []uint64{1, 5, 9} { // odd, and so without checksums, which are sent
 		asked, err := Run(seed, 200)
 		require.NoError(t, err)
-		unasked, err := run(seed, 200, nil)
+		incurious := newSim(seed)
+		incurious.curiosity = nil
+		unasked, err := incurious.run(200)
 		require.NoError(t, err)
 		require.Greater(t, len(asked), len(unasked))
 		maps.DeleteFunc(asked, func(name string, _ int) bool { return strings.HasPrefix(name, "explained") })

@@ -49,6 +49,11 @@ func (a *state) equal(b *state) bool {
 		(a.Tags == nil) == (b.Tags == nil) && maps.Equal(a.Tags, b.Tags)
 }
 
+// size is more than the bytes of a record of the state.
+func (a *state) size() int {
+	return 120 + len(a.Blob) + len(a.Secret) + 30*len(a.Items) + 8*len(a.Tags)
+}
+
 func sameBytes(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
 
 type item struct {
@@ -102,7 +107,7 @@ func (s *sim) glide(t *thing) {
 	}
 	p, v := &t.now.Pos, t.velocity
 	*p = schema.Vec3{X: p.X + v.X, Y: p.Y + v.Y, Z: p.Z + v.Z}
-	if t.now.Yaw += yawStep * float32(s.random.IntN(4)); t.now.Yaw >= 180 {
+	if t.now.Yaw += float32(yawStep * float32(s.random.IntN(4))); t.now.Yaw >= 180 {
 		t.now.Yaw -= 360
 	}
 	if s.restless && s.oneIn(6) {

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -74,32 +73,26 @@ func tapInto(lines *[]line) func(time.Duration, uint32, []byte) {
 
 // captureSim plays the simulator, and keeps what its busiest client was sent.
 func captureSim(_ *testing.T, seed uint64, ticks int) []line {
-	s := &sim{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), tally: Tally{}}
+	s := newSim(seed)
+	var captures []*[]line
+	s.curiosity, s.onConnect = nil, func(p *peer) {
+		lines := new([]line)
+		p.SetTap(tapInto(lines))
+		p.Clock()
+		p.fussy, captures = false, append(captures, lines)
+	}
 	s.start(0)
 	// The client that replays the packets sends nothing, so the node must have nothing to acknowledge.
 	s.moves = slices.DeleteFunc(s.moves, func(m move) bool { return m.name == "client message" || m.name == "level report" })
-	var captures []*[]line
-	tapped := map[*peer]bool{}
-	step := func(stall bool) {
-		for _, p := range s.peers {
-			if !tapped[p] {
-				lines := new([]line)
-				p.SetTap(tapInto(lines))
-				p.Clock()
-				tapped[p], p.fussy, captures = true, false, append(captures, lines)
-			}
-		}
-		s.step(stall)
-	}
 	for range ticks {
 		s.injectFaults()
-		step(s.oneIn(60) && s.faults.stalls)
+		s.step(s.oneIn(60) && s.faults.stalls)
 	}
 	s.heal()
 	s.pace = onlyMoving
 	for after := 0; after < 30; after++ {
 		s.endOutages()
-		if step(false); slices.ContainsFunc(s.peers, func(p *peer) bool { return p.dropped }) {
+		if s.step(false); slices.ContainsFunc(s.peers, func(p *peer) bool { return p.dropped }) {
 			after = 0
 		}
 	}

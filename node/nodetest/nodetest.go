@@ -30,6 +30,8 @@ type Match struct {
 	*node.Node
 	// Stalled, if set, says whether a shard is to miss its next step, as if its core were busy.
 	Stalled func(shard int) bool
+	// Sniff, if set, is shown each datagram that either end sends, whether or not it arrives.
+	Sniff func(datagram []byte)
 
 	manual   *node.Manual
 	seed     uint64
@@ -80,11 +82,18 @@ func New(config Config) (*Match, error) {
 
 func (m *Match) send(_ int, batch []node.Datagram) {
 	for _, d := range batch {
+		m.sniff(d.Data)
 		if c := m.byAddr[d.Path.Remote]; c != nil {
 			if c.Offered += len(d.Data); !c.Deaf {
 				c.down.Send(c.Link, m.nodeNow, d.Data)
 			}
 		}
+	}
+}
+
+func (m *Match) sniff(datagram []byte) {
+	if m.Sniff != nil {
+		m.Sniff(datagram)
 	}
 }
 
@@ -101,7 +110,7 @@ func (m *Match) Connect(player string, link Link) (*Client, error) {
 func (m *Match) ConnectWith(join string, link Link) (*Client, error) {
 	c := &Client{Link: link, now: m.now}
 	var err error
-	if c.manual, err = client.NewManual(join, c.send); err != nil {
+	if c.manual, err = client.NewManual(join, func(datagram []byte) { m.sniff(datagram); c.send(datagram) }); err != nil {
 		return nil, err
 	}
 	c.manual.SetFirstSegment(m.segment)
