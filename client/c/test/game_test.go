@@ -96,6 +96,7 @@ type game struct {
 	kinds  *core.Class[Kinds]
 	bodies *core.Class[Body]
 	crates *core.Class[Crate]
+	orders node.Message[Order]
 	order  func(p *node.Player, text string)
 	stop   func()
 }
@@ -138,10 +139,10 @@ func newGame(t testing.TB, config node.Config) *game {
 		body.Pos.Y += in.Value.Y / 3
 		train.Missed += uint32(min(in.Missing, 1))
 	}))
-	done := must(node.Declare[Order](g.Node, node.Reliable))
+	g.orders = must(node.Declare[Order](g.Node, node.Reliable))
 	g.ok(node.Handle(g.Node, node.Reliable, func(p *node.Player, _ core.Handle, order Order) {
 		g.order(p, order.Text)
-		_ = done.Send(p, order) // the order may have been to end the connection
+		_ = g.orders.Send(p, order) // the order may have been to end the connection
 	}))
 	echo := must(node.Declare[Kinds](g.Node, node.Bulk))
 	g.ok(node.Handle(g.Node, node.Reliable, func(p *node.Player, on core.Handle, m Kinds) {

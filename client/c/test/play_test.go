@@ -37,6 +37,13 @@ func TestACProgramPlays(t *testing.T) {
 			run(t, play, name, g.start())
 		})
 	}
+	t.Run("largest", func(t *testing.T) {
+		g := newGame(t, node.Config{ByteRate: 4 << 20})
+		g.order = func(p *node.Player, _ string) {
+			g.ok(g.orders.Send(p, Order{strings.Repeat("y", node.DefaultObjectBytes-8)}))
+		}
+		run(t, play, "largest", g.start())
+	})
 	t.Run("refusal", func(t *testing.T) {
 		run(t, play, "refusal", newGame(t, node.Config{Admit: func(node.Claims) error { return errors.New("the match is full") }}).start())
 	})

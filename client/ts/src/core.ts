@@ -135,11 +135,16 @@ export class Core<Types = Untyped> {
     const found = this.catalog.messages.find(({ name, toNode, input }) => name === type && toNode && !input);
     if (!found) return false;
     if (on && !on.owned) throw new TypeError(`${type} is on object ${on.id}, which the player does not own`);
-    const row = toRow(found, message, false);
-    const { maxMessageBytes } = this.catalog;
-    if (found.size + sizeOf(found, row) > maxMessageBytes) {
-      throw new RangeError(`${type} is past the node's limit of ${maxMessageBytes} bytes`);
-    }
+    const { maxMessageBytes: most } = this.catalog;
+    const check = (size: number): void => {
+      if (size > most) throw new RangeError(`${type} is past the node's limit of ${most} bytes, MaxMessageBytes`);
+    };
+    let spent = 0;
+    const row = toRow(found, message, false, (bytes) => {
+      spent += bytes;
+      check(spent);
+    });
+    check(found.size + sizeOf(found, row));
     const bytes = encodeMessage(found, on?.id ?? 0, row);
     if (found.delivery === unreliable && bytes.length > maxSegment) {
       throw new RangeError(`${type} is unreliable, and past the limit of ${maxSegment} bytes`);

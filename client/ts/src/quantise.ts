@@ -21,7 +21,7 @@ function round(x: number): number {
  * Quantises a value. A number out of range, or a NaN, is an error unless `clamp` is set; then it is the
  * nearest in range, or zero. A value of the wrong type is always an error.
  */
-export function toRow(layout: Layout, value: unknown, clamp: boolean, where = layout.name): Row {
+export function toRow(layout: Layout, value: unknown, clamp: boolean, spend?: Spend, where = layout.name): Row {
   const row = copyRow(layout.zero);
   for (const field of layout.fields) {
     const given = layout.shape === field ? value : member(field.path.reduce(member, value), field.key);
@@ -31,7 +31,7 @@ export function toRow(layout: Layout, value: unknown, clamp: boolean, where = la
       toLanes(field, given, clamp, name).forEach((lane, i) => {
         row.lanes[field.at + i] = lane | 0;
       });
-    } else row.parts[field.at] = toPart(field, given, clamp, name);
+    } else row.parts[field.at] = toPart(field, given, clamp, name, spend);
   }
   return row;
 }
@@ -40,14 +40,19 @@ function wrongType(name: string, wanted: string): never {
   throw new TypeError(`${name} must be ${wanted}`);
 }
 
-function toPart({ kind, elem }: Field, given: unknown, clamp: boolean, name: string): Part {
+/** Is told the least that a part counts for, before that is copied, and throws if it is too much. */
+type Spend = (bytes: number) => void;
+
+function toPart({ kind, elem }: Field, given: unknown, clamp: boolean, name: string, spend?: Spend): Part {
+  const length = given instanceof Map ? given.size : (given as { length?: number }).length;
+  spend?.((length ?? 0) * (elem?.size ?? 1));
   if (kind === Kind.Bytes) return given instanceof Uint8Array ? new Uint8Array(given) : wrongType(name, "a Uint8Array");
   if (!elem) return typeof given === "string" ? given : wrongType(name, "a string");
   let elements: unknown[];
   if (kind === Kind.List) elements = Array.isArray(given) ? given : wrongType(name, "an array");
   else if (given instanceof Map) elements = Array.from(given, ([Key, Value]) => ({ Used: true, Key, Value }));
   else wrongType(name, "a Map");
-  return Array.from(elements, (element) => toRow(elem, element, clamp, name));
+  return Array.from(elements, (element) => toRow(elem, element, clamp, spend, name));
 }
 
 function toLanes(field: Field, given: unknown, clamp: boolean, name: string): number[] {

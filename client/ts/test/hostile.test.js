@@ -237,6 +237,7 @@ test("a wrong call names its fault, and sends nothing", () => {
     [/Up.Word must be a string/, () => client.send("Up", { Word: 7 })],
     [/Up.List must be/, () => client.send("Up", { List: ["7"] })],
     [/limit of 65536/, () => client.send("Up", { Word: "x".repeat(70_000) })],
+    [/MaxMessageBytes/, () => client.send("Up", { List: new Array(2 ** 30) })],
     [/limit of 1155/, () => client.send("Loose", { Word: "x".repeat(1200) })],
     [/does not own/, () => client.send("Up", {}, client.get(1))],
     [/no input called Up/, () => client.sendInputs("Up", () => ({}))],

@@ -147,6 +147,18 @@ describe("against a real node over UDP", { concurrency: true }, () => {
     await until(() => ada.avatars.size === 1); // a time-out would keep the player for a minute
   });
 
+  it("carries the largest message each way, and refuses a byte more", async (t) => {
+    const { client, echoes } = await play(t, await startNode(t).invite("ada"));
+    const fields = 3 * 8;
+    const Data = Uint8Array.from({ length: 2 ** 16 - fields }, (_, i) => i % 251);
+    assert.throws(() => client.send("Echo", { Text: "x", Data }), /65536 bytes, MaxMessageBytes/);
+    client.send("Echo", { Data });
+    client.send("Echo", { Text: "largest" });
+    await until(() => echoes[1]);
+    assert.deepEqual(echoes[0].Data, Data);
+    assert(echoes[1].Text === "x".repeat(2 ** 20 - fields));
+  });
+
   it("names the likely cause when the key is wrong, and can be aborted", async (t) => {
     const join = (await startNode(t).invite("ada")).replace(/\/[\w-]{43}\//, `/${"B".repeat(42)}A/`);
     await assert.rejects(connect(join, { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });

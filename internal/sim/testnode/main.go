@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/repnode/repnode/core"
@@ -55,8 +56,8 @@ func newHoard() *Hoard {
 	return &Hoard{"\ufeff🦊", []byte{0xff, 0}, -1 << 40, map[string][]float32{"hall": {-1.5, 2}}, 3, 4}
 }
 
-// Echo comes back to its sender, on the same object. The text "kick" gets the sender kicked instead, and
-// "checksums" comes back as how many have been compared. A desync is sent as one too.
+// Echo comes back to its sender, on the same object. The text "kick" gets the sender kicked instead, "largest"
+// comes back as large as can be, and "checksums" as how many have been compared. A desync is sent as one too.
 type Echo struct {
 	Text  string
 	Data  []byte
@@ -134,6 +135,9 @@ func play(n *node.Node) {
 			check(n.Kick(p, "as asked"))
 		case m.Text == "checksums":
 			check(echoes.Send(p, Echo{Text: fmt.Sprint(n.Stats().Counters[perf.Checksums])}))
+		case m.Text == "largest":
+			const fields = 3 * 8
+			check(echoes.Send(p, Echo{Text: strings.Repeat("x", node.DefaultObjectBytes-fields)}))
 		case on.IsZero():
 			check(echoes.Send(p, m))
 		default:

@@ -207,6 +207,23 @@ static void kick(void) {
     FAILS(repnode_set_level(client, "cellar", 1), REPNODE_E_ENDED, "kicked");
 }
 
+/* A text counts for 8 bytes more than it has. */
+static void largest(void) {
+    enum { up = (64 << 10) - 8, down = (1 << 20) - 8 };
+    static char text[up + 1];
+    repnode_type orders, answers;
+    const Order *answer;
+    memset(text, 'x', sizeof text);
+    OK(repnode_sender(client, &Order_layout, &orders));
+    OK(repnode_receive(client, &Order_layout, &answers));
+    FAILS(repnode_send(orders, 0, &(Order){{text, up + 1}}, sizeof(Order)), REPNODE_E_LIMIT, "MaxMessageBytes (65536)");
+    OK(repnode_send(orders, 0, &(Order){{text, up}}, sizeof(Order)));
+    answer = next(REPNODE_MESSAGE)->value;
+    CHECK(strlen(answer->text.data) == down && strspn(answer->text.data, "y") == down);
+    answer = next(REPNODE_MESSAGE)->value;
+    CHECK(strlen(answer->text.data) == up && strspn(answer->text.data, "x") == up);
+}
+
 static void mismatch(void) {
     const repnode_member narrow[] = {M(Kinds, u8, "U16", REPNODE_UINT8)};
     const repnode_struct layout = REPNODE_STRUCT(Kinds, "Kinds", narrow);
@@ -220,7 +237,7 @@ static void refusal(void) { ends(REPNODE_REFUSED, "refused: the match is full");
 int main(int argc, char **argv) {
     const struct { const char *name; void (*play)(void); } scenes[] = {
         {"fields", fields}, {"notices", notices}, {"messages", messages}, {"interpolation", interpolation}, {"prediction", prediction},
-        {"resume", resume}, {"replay", replay}, {"kick", kick}, {"mismatch", mismatch}, {"refusal", refusal},
+        {"resume", resume}, {"replay", replay}, {"kick", kick}, {"largest", largest}, {"mismatch", mismatch}, {"refusal", refusal},
     };
     CHECK(argc == 3);
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
