@@ -45,8 +45,9 @@ const (
 // table reads the rows under a header.
 type table struct {
 	header
-	text *io.LimitedReader
-	csv  *csv.Reader
+	text   *io.LimitedReader
+	csv    *csv.Reader
+	places [columns]int // in a row; negative for a column that is not there
 
 	cells   []string
 	line    int
@@ -68,12 +69,13 @@ func openTable(r io.Reader) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range columnNames {
-		if i := slices.Index(h.names, name); i >= 0 && slices.Contains(h.names[i+1:], name) {
+	t := &table{header: h, text: text, csv: newCSV(lines, h.separator)}
+	for c, name := range columnNames {
+		if t.places[c] = slices.Index(h.names, name); slices.Contains(h.names[t.places[c]+1:], name) {
 			return nil, fmt.Errorf("line %d: the header has a duplicate column %s", h.line, name)
 		}
 	}
-	return &table{header: h, text: text, csv: newCSV(lines, h.separator)}, nil
+	return t, nil
 }
 
 // newlines ends each line with LF, since encoding/csv does not know the lone CR that Excel for Mac can write.
@@ -180,7 +182,7 @@ func (t *table) readCells() error {
 }
 
 func (t *table) cell(c column) string {
-	if i := slices.Index(t.names, columnNames[c]); i >= 0 && i < len(t.cells) {
+	if i := t.places[c]; i >= 0 && i < len(t.cells) {
 		return strings.TrimSpace(t.cells[i])
 	}
 	return ""

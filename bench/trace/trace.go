@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -103,7 +104,7 @@ func (c *collector) add(id string, row Row) error {
 		return fmt.Errorf("line %d, column tick: %d is too far from %d on line %d: a trace can span %d ticks, which count frames, not time",
 			c.last.line, c.last.Tick, c.first.Tick, c.first.line, mostTicks)
 	case len(c.tracks) > mostIDs:
-		return fmt.Errorf("line %d, column id: %q is one more than the %d ids that a trace can have", row.line, id, mostIDs)
+		return fmt.Errorf("line %d, column id: %.40q is one more than the %d ids that a trace can have", row.line, id, mostIDs)
 	case c.rows > mostRows:
 		return fmt.Errorf("line %d: a trace can have %d rows", row.line, mostRows)
 	}
@@ -115,7 +116,7 @@ func (c *collector) finish() (*Trace, error) {
 		return nil, errors.New("there are no rows under the header")
 	}
 	t := &Trace{Tracks: c.tracks, Ticks: int(c.last.Tick-c.first.Tick) + 1}
-	growth := make([]int, t.Ticks+1) // in the number of objects, at each tick
+	growth := map[int64]int{} // in the number of objects, by tick
 	for _, track := range t.Tracks {
 		if err := track.arrange(c.first.Tick); err != nil {
 			return nil, err
@@ -124,8 +125,8 @@ func (c *collector) finish() (*Trace, error) {
 		growth[track.Rows[len(track.Rows)-1].Tick+1]--
 	}
 	alive := 0
-	for _, more := range growth {
-		alive += more
+	for _, tick := range slices.Sorted(maps.Keys(growth)) {
+		alive += growth[tick]
 		t.MostAtOnce = max(t.MostAtOnce, alive)
 	}
 	// Shorter ids come first, so that 9 is before 10.
@@ -142,7 +143,7 @@ func (t Track) arrange(origin int64) error {
 	for i := range t.Rows {
 		r := &t.Rows[i]
 		if r.Tick-origin == before.Tick {
-			return fmt.Errorf("line %d: id %q has a duplicate row for tick %d; the first is on line %d", r.line, t.ID, r.Tick, before.line)
+			return fmt.Errorf("line %d: id %.40q has a duplicate row for tick %d; the first is on line %d", r.line, t.ID, r.Tick, before.line)
 		}
 		r.Tick, r.Z, r.Yaw, r.Health = r.Tick-origin, held(r.Z, before.Z), held(r.Yaw, before.Yaw), held(r.Health, before.Health)
 		before = *r

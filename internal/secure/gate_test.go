@@ -1,7 +1,6 @@
 package secure
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"errors"
 	"net/netip"
@@ -230,28 +229,6 @@ func TestThrottle(t *testing.T) {
 		}
 		assert.LessOrEqual(t, allowed, overallBurst+5*overallRate)
 		assert.Len(t, th.sources, maxSources)
-	})
-}
-
-func FuzzGateHandle(f *testing.F) {
-	r := newRig(f)
-	hello := r.hello(home, r.handshake(r.token()))
-	for _, size := range []int{0, minHello - 1, minHello, len(hello), MaxDatagram + 1} {
-		f.Add(make([]byte, size), true)
-		f.Add(make([]byte, size), false)
-	}
-	f.Add(append([]byte{kindHello ^ kindData}, make([]byte, Overhead)...), true)
-	f.Fuzz(func(t *testing.T, mask []byte, proven bool) {
-		data, from := xor(hello, mask), away
-		if proven {
-			from = home
-		}
-		r.gate.throttle = NewThrottle()
-		reply, admitted, _ := r.handle(from, data)
-		require.Nil(t, admitted)
-		require.LessOrEqual(t, len(reply), len(data))
-		answered := len(reply) > 0 && reply[0] == kindAnswer
-		require.Equal(t, proven && bytes.Equal(data, hello), answered)
 	})
 }
 

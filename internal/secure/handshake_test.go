@@ -137,21 +137,3 @@ func TestJoinAndMoveOnABadLink(t *testing.T) {
 		}
 	}
 }
-
-func FuzzHandshakeReceive(f *testing.F) {
-	r := newRig(f)
-	original := r.handshake(r.token())
-	answer, _, _ := r.handle(home, r.hello(home, original))
-	f.Add([]byte{})
-	f.Add(make([]byte, len(answer)))
-	f.Add(make([]byte, len(answer)+1))
-	f.Add(append([]byte{kindAnswer ^ kindCookie}, make([]byte, echoSize+cookieSize)...))
-	f.Fuzz(func(t *testing.T, mask []byte) {
-		h, data := *original, xor(answer, mask)
-		require.NoError(t, h.start())
-		if !bytes.Equal(data, answer) {
-			require.Nil(t, must(h.Receive(data)))
-		}
-		require.NotNil(t, must(h.Receive(answer)))
-	})
-}

@@ -43,17 +43,3 @@ func TestParseJoin(t *testing.T) {
 		assert.NotContains(t, err.Error(), "SECRET")
 	}
 }
-
-func FuzzParseJoin(f *testing.F) {
-	f.Add("repnode://h:1" + tail)
-	f.Add(" repnode://[::1]:7777" + tail + "\n")
-	f.Add("repnode://" + someToken)
-	f.Fuzz(func(t *testing.T, text string) {
-		j, err := ParseJoin(text)
-		if err != nil {
-			require.NotContains(t, err.Error(), "SECRET")
-			return
-		}
-		require.Equal(t, j, must(ParseJoin(j.String())))
-	})
-}

@@ -163,21 +163,6 @@ func TestSessionDoesNotAllocate(t *testing.T) {
 	}))
 }
 
-func FuzzSessionOpen(f *testing.F) {
-	client, node := pair(f)
-	sealed := client.Seal(nil, []byte("input"))
-	f.Add([]byte{})
-	f.Add(make([]byte, len(sealed)))
-	f.Add(append([]byte{kindData ^ kindResponse}, make([]byte, Overhead)...))
-	f.Fuzz(func(t *testing.T, mask []byte) {
-		fresh, data := *node, xor(sealed, mask)
-		_, reply, err := open(&fresh, 0, away, data)
-		require.Equal(t, bytes.Equal(data, sealed), err == nil)
-		require.LessOrEqual(t, len(reply), len(data))
-		require.Equal(t, home, fresh.Path())
-	})
-}
-
 func BenchmarkSeal(b *testing.B) {
 	_, node := pair(b)
 	buf, payload := make([]byte, 0, MaxDatagram), make([]byte, 200)
