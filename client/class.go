@@ -92,6 +92,7 @@ type Class[T any] struct {
 type typedClass struct {
 	name        string
 	binding     *rep.Binding
+	size        int // of an instance
 	interpolate bool
 	list        []*object
 
@@ -112,7 +113,7 @@ func Mirror[T any](c *Client, hooks Hooks[T]) (*Class[T], error) {
 	}
 	class := &Class[T]{client: c, hooks: hooks}
 	class.typed = typedClass{
-		name: cmp.Or(hooks.Name, b.Layout.Name), binding: b, interpolate: hooks.Interpolate,
+		name: cmp.Or(hooks.Name, b.Layout.Name), binding: b, size: int(unsafe.Sizeof(class.scratch)), interpolate: hooks.Interpolate,
 		create: class.create, update: class.update, spawned: class.spawned, changed: class.changed, despawned: class.despawned,
 	}
 	if hooks.Resolve != nil {
@@ -149,6 +150,9 @@ func (c *Client) bindClass(class *typedClass) error {
 	}
 	m := &c.mirror
 	class.binding, m.classes[number] = b, class
+	if b.AddWeight(); !c.memory.Recount(0) {
+		return c.reason
+	}
 	// Objects that came before the game asked are made at the next Update.
 	for _, id := range slices.Sorted(maps.Keys(m.byID)) {
 		if o := m.byID[id]; o.class == number {

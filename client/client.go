@@ -56,6 +56,8 @@ type Client struct {
 	catalog *rep.Catalog // nil until the welcome
 	space   *rep.Space   // a pointer, so that it is a rep.Resolver without an allocation
 	mirror  mirror
+	memory  rep.Allowance
+	lent    int // bytes that only a Foreign client's events still point to
 
 	classes    map[string]*typedClass
 	handlers   map[string]*handler
@@ -91,6 +93,7 @@ func newClient(join secure.Join, send func([]byte)) (*Client, error) {
 		sendTypes: map[reflect.Type]sendType{}, levels: map[string]bool{},
 	}
 	c.mirror.init(c)
+	c.limitMemory()
 	c.link.send = func(datagram []byte) {
 		c.sent.Add(uint64(len(datagram)))
 		send(datagram)

@@ -1,15 +1,24 @@
 package client
 
-import "github.com/repnode/repnode/internal/wire"
+import "github.com/repnode/repnode/internal/secure"
 
-// ReadSections applies the sections of a packet of the next tick, and reports whether they were well formed.
-func (c *Client) ReadSections(sections []byte) bool {
-	d := &c.mirror.packet
-	d.Reader = wire.NewReader(sections)
-	for section := d.Section(); section != wire.End; section = d.Section() {
-		c.readSection(d, section, c.link.tick+1)
+// Connect finishes a handshake that is under way, with a session from another.
+func (c *Client) Connect(session secure.Session) (wasWaiting bool) {
+	if wasWaiting = c.link.session == nil; wasWaiting {
+		c.link.session = &session
 	}
-	return !d.Failed()
+	return wasWaiting
+}
+
+// Hear acts on a message as if all its segments had come.
+func (m *manual) Hear(control bool, message []byte) {
+	switch {
+	case m.closed:
+	case control:
+		m.control(message)
+	case m.greeted:
+		m.deliver(message)
+	}
 }
 
 // Damage flips a bit of an object's first lane in the mirror, as a fault in a decoder might.

@@ -20,6 +20,7 @@ import (
 type foreignClient struct {
 	*Client
 	heap    rep.Heap
+	asked   int // bytes, of the heap, in all
 	events  []foreign.Event
 	retired []flatValue // that only events still point to
 	mirrors []*ForeignClass
@@ -37,9 +38,13 @@ type flatValue struct {
 
 // NewForeign takes over a client's OnGone and OnResume. The client must have joined.
 func NewForeign(c *Client, heap rep.Heap) *Foreign {
-	f := &Foreign{Client: c, heap: heap, awaited: map[uint64]func(){}}
-	c.OnGone(func(id uint64) { f.events = append(f.events, foreign.Event{Kind: foreign.GoneEvent, Detail: id}) })
-	c.OnResume(func() { f.events = append(f.events, foreign.Event{Kind: foreign.ResumeEvent}) })
+	f := &Foreign{Client: c, awaited: map[uint64]func(){}}
+	f.heap = func(block unsafe.Pointer, size int) unsafe.Pointer {
+		f.asked += size
+		return heap(block, size)
+	}
+	c.OnGone(func(id uint64) { f.tell(foreign.Event{Kind: foreign.GoneEvent, Detail: id}) })
+	c.OnResume(func() { f.tell(foreign.Event{Kind: foreign.ResumeEvent}) })
 	return f
 }
 
@@ -51,7 +56,23 @@ func (f *foreignClient) Forget() {
 	for _, value := range f.retired {
 		f.free(value)
 	}
-	f.events, f.retired = f.events[:0], f.retired[:0]
+	f.events, f.retired, f.lent = f.events[:0], f.retired[:0], 0
+}
+
+func (f *foreignClient) tell(e foreign.Event) {
+	f.events = append(f.events, e)
+	f.lend(int(unsafe.Sizeof(e)))
+}
+
+func (f *foreignClient) retire(value flatValue, weight int) {
+	f.retired = append(f.retired, value)
+	f.lend(weight)
+}
+
+// lend counts memory that is held until Forget.
+func (f *foreignClient) lend(bytes int) {
+	f.memory.Take(bytes)
+	f.lent += bytes
 }
 
 // Release frees all that the client has in the heap. It must be closed, and is of no use afterwards.
@@ -98,11 +119,15 @@ func (f *foreignClient) Objects() []uint64 {
 }
 
 // Values returns an object's fields as rep.Layout.Values does, or nil if the client does not have it.
-func (f *foreignClient) Values(id uint64) map[string]any {
-	if o := f.mirror.find(f.Resolve(id)); o != nil {
-		return o.layout.Values(o.row)
+func (f *foreignClient) Values(id uint64) (map[string]any, error) {
+	switch o := f.mirror.find(f.Resolve(id)); {
+	case o == nil:
+		return nil, nil
+	case o.layout.WeighValues(o.row) > f.memory.Limit:
+		return nil, fmt.Errorf("%w: object %d would take more than MaxMemory (%d bytes) in this form", ErrLimit, id, f.memory.Limit)
+	default:
+		return o.layout.Values(o.row), nil
 	}
-	return nil
 }
 
 const maxAwaited = 1 << 16
@@ -120,7 +145,7 @@ func (f *foreignClient) Await(id uint64, wanted bool) error {
 	default:
 		f.awaited[id] = f.Client.Await(f.Resolve(id), func() {
 			delete(f.awaited, id)
-			f.events = append(f.events, foreign.Event{Kind: foreign.ResolveEvent, Detail: id})
+			f.tell(foreign.Event{Kind: foreign.ResolveEvent, Detail: id})
 		})
 	}
 	return nil
@@ -139,11 +164,11 @@ func (f *foreignClient) Handle(s *rep.Struct, tag uint64) error {
 	}
 	h := &handler{binding: b}
 	h.run = func(d *wire.Decoder, on schema.Handle) bool {
+		before := f.asked
 		value := f.allocate(s.Size)
-		f.retired = append(f.retired, flatValue{value, b})
 		ok := h.typ.Decode(d, value, f.space)
-		if ok {
-			f.events = append(f.events, foreign.Event{Kind: foreign.MessageEvent, Tag: tag, Object: on.ID(), Value: value})
+		if f.retire(flatValue{value, b}, f.asked-before); ok {
+			f.tell(foreign.Event{Kind: foreign.MessageEvent, Tag: tag, Object: on.ID(), Value: value})
 		}
 		return ok
 	}

@@ -63,18 +63,20 @@ func roverAt(value unsafe.Pointer) Rover {
 	return r
 }
 
-// heap zeroes what is freed, so that a later use of it shows.
+// heap zeroes what is freed, so that a later use of it shows, and ends each block with a guard.
 type heap map[unsafe.Pointer][]uint64
 
+const guard = 0x5afe5afe5afe5afe
+
 func (h heap) resize(old unsafe.Pointer, size int) unsafe.Pointer {
-	if old != nil && h[old] == nil {
-		panic("not a block of this heap")
+	if block := h[old]; old != nil && (block == nil || block[len(block)-1] != guard) {
+		panic("not a block of this heap, or one that was overrun")
 	}
 	clear(h[old])
 	if delete(h, old); size == 0 {
 		return nil
 	}
-	block := make([]uint64, (size+7)/8)
+	block := append(make([]uint64, (size+7)/8, (size+7)/8+1), guard)
 	h[unsafe.Pointer(&block[0])] = block
 	return unsafe.Pointer(&block[0])
 }

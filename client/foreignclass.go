@@ -28,7 +28,7 @@ func (f *foreignClient) Mirror(s *rep.Struct, hooks foreign.Hooks) (*ForeignClas
 	}
 	c := &ForeignClass{client: f, tag: hooks.Tag, size: s.Size}
 	c.typed = typedClass{
-		name: s.Name, binding: b, interpolate: hooks.Interpolate,
+		name: s.Name, binding: b, size: s.Size, interpolate: hooks.Interpolate,
 		create: c.create, spawned: c.spawned, changed: func(*object) {}, despawned: c.despawned,
 		update: func(o *object) bool { return f.refresh(&c.typed, o) },
 	}
@@ -46,7 +46,7 @@ func (f *foreignClient) Mirror(s *rep.Struct, hooks foreign.Hooks) (*ForeignClas
 }
 
 func (c *foreignClass) tell(kind foreign.EventKind, o *object, detail uint64) {
-	c.client.events = append(c.client.events, foreign.Event{Kind: kind, Tag: c.tag, Object: o.id, Detail: detail, Value: o.value})
+	c.client.tell(foreign.Event{Kind: kind, Tag: c.tag, Object: o.id, Detail: detail, Value: o.value})
 }
 
 // trailer follows each instance of a class whose changes are events.
@@ -116,13 +116,14 @@ func (c *foreignClass) changed(o *object) {
 	}
 	t, was := c.trailer(o)
 	t.event = len(f.events)
-	f.events = append(f.events, foreign.Event{Kind: foreign.ChangeEvent, Tag: c.tag, Object: o.id, Detail: members, Value: o.value, Was: was})
+	f.tell(foreign.Event{Kind: foreign.ChangeEvent, Tag: c.tag, Object: o.id, Detail: members, Value: o.value, Was: was})
 }
 
 func (c *foreignClass) despawned(o *object, why Departure) {
 	c.typed.drop(o)
 	c.tell(foreign.DespawnEvent, o, uint64(why))
-	c.client.retired, o.value = append(c.client.retired, flatValue{o.value, c.typed.binding}), nil
+	c.client.retire(flatValue{o.value, c.typed.binding}, c.size+o.layout.Weigh(o.row, 1))
+	o.value = nil
 }
 
 // Len returns the number of instances.
@@ -149,7 +150,7 @@ func (c *foreignClass) Get(id uint64, when foreign.Moment, value unsafe.Pointer)
 
 func (c *foreignClass) read(o *object, when foreign.Moment, value unsafe.Pointer) {
 	if when == foreign.Predicted && o.owned && c.predictor != nil {
-		if own := c.predictor.find(o); own != nil {
+		if own := c.predictor.byObject[o]; own != nil {
 			c.copy(value, own.value)
 			c.typed.binding.Lend(value, o.value)
 			return
@@ -182,7 +183,7 @@ func (c *foreignClass) Predict(step func(value, input unsafe.Pointer)) error {
 			step(value, f.sampled[tick%wire.InputWindow])
 		},
 		corrected: func(o *object, was, now unsafe.Pointer) {
-			f.events = append(f.events, foreign.Event{Kind: foreign.CorrectionEvent, Tag: c.tag, Object: o.id, Value: c.keep(now, o), Was: c.keep(was, o)})
+			f.tell(foreign.Event{Kind: foreign.CorrectionEvent, Tag: c.tag, Object: o.id, Value: c.keep(now, o), Was: c.keep(was, o)})
 		},
 	}
 	err := f.addPredictor(p, &c.typed)
@@ -197,6 +198,6 @@ func (c *foreignClass) keep(prediction unsafe.Pointer, o *object) unsafe.Pointer
 	value := c.client.allocate(c.size)
 	c.copy(value, prediction)
 	c.typed.binding.Lend(value, o.value)
-	c.client.retired = append(c.client.retired, flatValue{at: value})
+	c.client.retire(flatValue{at: value}, c.size)
 	return value
 }

@@ -48,7 +48,9 @@ func (c *Client) remember(o *object) {
 			start = min(max(last, render), start)
 		}
 	}
+	before := s.weight()
 	s.times, s.words = append(s.times, sampleTime{tick, start}), append(s.words, o.row.Words...)
+	c.memory.Take(s.weight() - before)
 }
 
 // At returns an object as it is to be drawn: at the clock's Render time, which is a little behind the

@@ -80,6 +80,7 @@ func (c *Client) bindMessage(number int, local *rep.Binding) (*wire.MessageType,
 	if err != nil {
 		return nil, c.incompatible("message %s: %v", local.Layout.Name, err)
 	}
+	b.AddWeight()
 	return wire.NewMessageType(c.catalog, number, b, *c.space), nil
 }
 
@@ -182,6 +183,7 @@ func (c *Client) queue(channel int, message []byte) error {
 		return fmt.Errorf("%w: more than %d bytes of reliable messages are waiting to be delivered", ErrLimit, maxBacklog)
 	default:
 		channels.Out[channel].Queue(message)
-		return nil
+		c.memory.Take(len(message)) // a node can provoke notes, and never acknowledge them
+		return c.Err()
 	}
 }

@@ -1,7 +1,6 @@
 package client_test
 
 import (
-	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/repnode/repnode/client"
 	"github.com/repnode/repnode/core"
 	"github.com/repnode/repnode/internal/rep"
-	"github.com/repnode/repnode/internal/wire"
 	"github.com/repnode/repnode/node/nodetest"
 	"github.com/repnode/repnode/schema"
 )
@@ -41,27 +39,6 @@ func fleet(t *testing.T, hooks client.Hooks[Ship]) (*nodetest.Match, *core.Class
 	match.Run(time.Second / 2)
 	require.Equal(t, 5, mirror.Len())
 	return match, ships, c
-}
-
-func FuzzSections(f *testing.F) {
-	random := rand.New(rand.NewPCG(1, 0))
-	for i := range 64 {
-		var w wire.Writer
-		if i%2 == 0 {
-			wire.MotionHead{Word: uint32(i / 2 % 2), Age: i / 4 % 8, Slots: 1 + random.Uint64N(31)}.Write(&w, new(rep.Layout), 0)
-		} else {
-			w.Section(wire.Record)
-			(&wire.Head{Slot: uint32(random.IntN(2)*64 + random.IntN(5))}).Write(&w)
-		}
-		for range random.IntN(100) {
-			w.Bits(random.Uint64N(256), 8)
-		}
-		f.Add(w.Bytes())
-	}
-	f.Fuzz(func(t *testing.T, sections []byte) {
-		_, _, c := fleet(t, client.Hooks[Ship]{Interpolate: true})
-		require.NotPanics(t, func() { c.ReadSections(sections) })
-	})
 }
 
 func TestAnObjectInheritsNothingFromOneThatWent(t *testing.T) {

@@ -85,7 +85,7 @@ func (m *mirror) retryDeferred() {
 	roots := m.deferred
 	m.deferred = nil
 	for _, root := range roots {
-		if root.waiting = false; root.phase != removed {
+		if root.waiting = false; root.phase != removed && !m.client.closed {
 			m.show(root, false)
 		}
 	}
@@ -108,6 +108,7 @@ func (m *mirror) notify(o *object, reshaped bool) {
 
 func (m *mirror) appear(o *object, class *typedClass) {
 	if was := m.statics[o.static]; o.static != 0 && o.id > was.id {
+		m.client.memory.Take(entryWeight)
 		gone := o.class == wire.GoneClass
 		if m.statics[o.static] = (static{o.id, gone}); gone && !was.gone && m.onGone != nil {
 			m.onGone(o.static)
@@ -141,6 +142,7 @@ func (m *mirror) refer(o *object, class *typedClass) {
 	o.layout.EachRef(o.row, func(id uint64) { t.refs = append(t.refs, id) })
 	slices.Sort(t.refs)
 	t.refs = slices.Compact(t.refs)
+	m.client.memory.Take(entryWeight * len(t.refs))
 	for _, id := range t.refs {
 		m.referrers[id] = append(m.referrers[id], o)
 	}

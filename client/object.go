@@ -83,7 +83,8 @@ const (
 
 // add puts an object with zero fields in the mirror.
 func (m *mirror) add(d *wire.Decoder, id uint64, class int, root *object) *object {
-	if d.Failed() || m.byID[id] != nil || len(m.byID) == maxObjects {
+	l := m.client.catalog.Classes[class]
+	if d.Failed() || m.byID[id] != nil || len(m.byID) == maxObjects || !m.client.memory.Take(m.weight(class)+l.Weight()) {
 		d.Fail()
 		return nil
 	}
@@ -92,7 +93,6 @@ func (m *mirror) add(d *wire.Decoder, id uint64, class int, root *object) *objec
 	if spare := m.spare[class]; len(spare) > 0 {
 		o, m.spare[class] = spare[len(spare)-1], spare[:len(spare)-1]
 	} else {
-		l := m.client.catalog.Classes[class]
 		o = &object{class: class, layout: l, row: l.NewRows(1)}
 		o.changed = o.few[:]
 		o.changed.Grow((len(l.Fields) + 63) / 64)
@@ -108,6 +108,7 @@ func (m *mirror) add(d *wire.Decoder, id uint64, class int, root *object) *objec
 func (m *mirror) recycle(o *object) {
 	// A class that is mirrored late defers its objects without marking them.
 	if o.pinned || len(m.deferred) > 0 || len(m.spare[o.class]) == maxSpare {
+		o.row, o.samples, o.track = rep.Rows{}, nil, nil // which nothing weighs any more
 		return
 	}
 	o.row.Clear()

@@ -35,6 +35,7 @@ type predictor struct {
 	row          rep.Rows       // scratch
 	was          unsafe.Pointer // scratch
 	objects      []*predicted
+	byObject     map[*object]*predicted
 	corrections  int
 }
 
@@ -81,14 +82,14 @@ func (c *Client) addPredictor(p *predictor, class *typedClass) error {
 	}
 	p.client, p.class, p.fixed, p.lossy, p.row, p.was = c, class, b.Fixed(), b.Lossy(), b.Layout.NewRows(1), p.newValue()
 	p.poller.Space, p.poller.Report = *c.space, func(*rep.Field, rep.Problem) {} // the node reports them
-	c.inputs.predictors = append(c.inputs.predictors, p)
+	p.byObject, c.inputs.predictors = map[*object]*predicted{}, append(c.inputs.predictors, p)
 	return nil
 }
 
 // Get returns an object's predicted value, or nil if the player does not own it. The value is to read,
 // and is good until the next Update.
 func (p *Prediction[T, I]) Get(h schema.Handle) *T {
-	if own := p.predictor.find(p.predictor.client.mirror.find(h)); own != nil {
+	if own := p.predictor.byObject[p.predictor.client.mirror.find(h)]; own != nil {
 		return (*T)(own.value)
 	}
 	return nil
@@ -97,28 +98,30 @@ func (p *Prediction[T, I]) Get(h schema.Handle) *T {
 // Corrections returns how many times a prediction was wrong.
 func (p *Prediction[T, I]) Corrections() int { return p.predictor.corrections }
 
-func (p *predictor) find(o *object) *predicted {
-	if i := slices.IndexFunc(p.objects, func(own *predicted) bool { return own.object == o }); i >= 0 {
-		return p.objects[i]
-	}
-	return nil
-}
-
 func (p *predictor) reconcile() {
-	p.objects = slices.DeleteFunc(p.objects, func(o *predicted) bool { return o.object.phase == removed || !o.object.owned })
+	p.objects = slices.DeleteFunc(p.objects, func(own *predicted) bool {
+		lost := own.object.phase == removed || !own.object.owned
+		if lost {
+			delete(p.byObject, own.object)
+		}
+		return lost
+	})
 	for _, o := range p.class.list {
 		if !o.owned {
 			continue
 		}
-		own := p.find(o)
+		own := p.byObject[o]
 		if own == nil {
+			if !p.client.memory.Take(p.weight()) {
+				return
+			}
 			own = &predicted{object: o, value: p.newValue()}
 			for i := range own.past {
 				own.past[i] = p.newValue()
 			}
-			p.objects = append(p.objects, own)
+			p.objects, p.byObject[o] = append(p.objects, own), own
 		}
-		if own.base != o.tick {
+		if own.base != o.tick && p.client.memory.Take(o.layout.Weigh(o.row, 1)) {
 			p.rebase(own)
 		}
 	}

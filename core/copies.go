@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"unsafe"
 
+	"github.com/repnode/repnode/asm"
 	"github.com/repnode/repnode/internal/frame"
 	"github.com/repnode/repnode/internal/rep"
 	"github.com/repnode/repnode/internal/wire"
@@ -74,6 +76,27 @@ func (h *host) SetCopy(handle Handle, from rep.Rows, shift uint64) {
 		changes.Moved <<= index % 64
 		h.noteChanges(int(index/64), changes)
 	}
+}
+
+// blockWeight is about what a block takes besides its rows, with the history of its motion.
+func blockWeight(c *frame.Class) int {
+	const each = int(unsafe.Sizeof(frame.Block{}) + unsafe.Sizeof(block{}) + 64*unsafe.Sizeof(entry{}))
+	return each + wire.History*len(c.Layout.Motion)*int(unsafe.Sizeof(asm.Column{}))
+}
+
+// BlockWeight returns the most memory that SpawnCopy takes for a class.
+func (h *host) BlockWeight(class int) int {
+	c := h.classes[class].shared
+	return blockWeight(c) + c.Rows*c.Layout.Weight()
+}
+
+// WeighCopies returns the memory of all objects, with those that are hidden or have just ended. Each frame
+// has as much again.
+func (h *host) WeighCopies() (bytes int) {
+	for _, b := range h.draft.Blocks {
+		bytes += blockWeight(b.Class) + b.Class.Layout.Weigh(b.Rows, 0)
+	}
+	return bytes
 }
 
 // EndCopy ends a copy as its original ended.

@@ -152,7 +152,7 @@ func (d *door) play(t testing.TB, script []byte) *arena {
 	eve := d.connect(a, node.Claims{Player: "eve"})
 	for verb, data := range fuzztest.Steps(script, 300) {
 		n, short := int(verb>>4), data[:min(len(data), wire.MaxPayload)]
-		switch ticks := min(n+1, mostTicks-a.ticks); verb % clientVerbs {
+		switch ticks := min(n+1, mostTicks-a.ticks); verb & 15 % clientVerbs {
 		case sendPacket:
 			eve.send(a, node.Path{Remote: netip.AddrPortFrom(fromHome.Remote.Addr(), uint16(1+n/15))}, data)
 		case sendSections:

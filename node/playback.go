@@ -47,6 +47,7 @@ func (n *Node) Play(path string) (*Playback, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
+	p.state, p.memory = file.NewState(copier{p.stage}), file.NewAllowance(p.weigh, p.note)
 	n.playback, n.hooks.control = p, p.control
 	return p, nil
 }
@@ -85,6 +86,7 @@ func (p *Playback) control(from *Player, kind wire.Control, note wire.Note) {
 }
 
 func (p *Playback) step(dt time.Duration) {
+	p.sent = 0
 	if p.rest--; p.target >= 0 && p.rest <= 0 {
 		p.seek()
 	}
@@ -107,7 +109,7 @@ func (p *Playback) seek() {
 		p.note(errors.New("the replay has been sought too many times; start it again"))
 		return
 	}
-	next := replay.NewState(p.file.Catalog, nil)
+	next := p.file.NewState(nil)
 	if p.note(p.file.Rewind(p.position)); p.err == nil {
 		p.note(p.file.Play(next, p.position, nil))
 	}

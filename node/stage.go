@@ -18,12 +18,15 @@ import (
 // stage makes a node's world a copy of a recorded one, for ordinary clients to watch. Replays and
 // spectators are both this.
 type stage struct {
-	node   *Node
-	state  *replay.State
-	hidden map[uint64]int // the classes of roots that may come back, and so keep their ids
-	whole  *core.Group    // the roots that have a cull distance; open for those who have not asked for a view
-	shift  uint64         // added to each id, so that no id is used twice when the replay goes back
-	err    error
+	node    *Node
+	state   *replay.State
+	classes []*rep.Layout
+	hidden  map[uint64]int // the classes of roots that may come back, and so keep their ids
+	whole   *core.Group    // the roots that have a cull distance; open for those who have not asked for a view
+	shift   uint64         // added to each id, so that no id is used twice when the replay goes back
+	err     error
+	memory  *rep.Allowance // nil for spectators, whose ticks are the node's own
+	sent    int            // bytes of messages, in this tick
 
 	poller  rep.Poller
 	encoder wire.Encoder
@@ -44,7 +47,7 @@ func newStage(n *Node, c *rep.Catalog, forReplay bool) (*stage, error) {
 	for _, m := range c.Messages {
 		n.handlers = append(n.handlers, handler{m.Delivery, func(*Player, core.Handle) bool { return true }})
 	}
-	s := &stage{node: n, hidden: map[uint64]int{}, whole: whole}
+	s := &stage{node: n, classes: c.Classes, hidden: map[uint64]int{}, whole: whole}
 	s.state = replay.NewState(c, copier{s})
 	seat := func(p *Player) { s.note(errors.Join(p.SetViews(), whole.Open(p), p.SetReplay(forReplay))) }
 	n.hooks.join, n.hooks.rejoin, n.hooks.control = seat, seat, s.control
@@ -52,6 +55,8 @@ func newStage(n *Node, c *rep.Catalog, forReplay bool) (*stage, error) {
 }
 
 func (s *stage) note(err error) { s.err = cmp.Or(s.err, err) }
+
+func (s *stage) weigh() int { return s.node.host.WeighCopies() + s.sent }
 
 // follow makes the node tick at a rate. Its clients are told only of a change.
 func (s *stage) follow(tickRate int) {
@@ -79,6 +84,9 @@ func (s *stage) handle(id uint64) core.Handle {
 type copier struct{ *stage }
 
 func (s copier) Spawned(o *replay.Object) {
+	if s.err != nil || !s.memory.Take(s.node.host.BlockWeight(o.Class)) {
+		return
+	}
 	if class, hidden := s.hidden[o.ID]; hidden && (class != o.Class || o.Root != nil) {
 		s.note(fmt.Errorf("%w: object %d comes back as another", replay.ErrDamaged, o.ID))
 	} else if !hidden {
@@ -96,7 +104,8 @@ func (s copier) Spawned(o *replay.Object) {
 }
 
 func (s copier) Changed(o *replay.Object) {
-	if s.err == nil { // or the copy may not be of the object's class
+	// After an error, the copy may not be of the object's class.
+	if s.err == nil && (s.memory == nil || s.memory.Take(s.classes[o.Class].Weigh(o.Row, 0))) {
 		s.node.host.SetCopy(s.handle(o.ID), o.Row, s.shift)
 	}
 }
@@ -123,13 +132,17 @@ func (s copier) Ended(o *replay.Object, fate frame.Fate) {
 }
 
 func (s copier) Message(number int, on uint64, from rep.Rows) {
+	if s.err != nil {
+		return
+	}
 	m, h := &s.node.catalog.Messages[number], s.handle(on)
 	row := m.NewRows(1)
 	s.poller.Copy(m.Layout, row, from, s.shift)
 	s.encoder.Start(0)
 	s.encoder.Message(number, h.ID(), m.Layout, row)
 	// Ids that have grown by a seek can take a message past what a packet holds.
-	if data := s.encoder.Bytes(); !m.ToNode && (m.Delivery != Unreliable || len(data) <= wire.MaxPayload) {
+	if data := s.encoder.Bytes(); !m.ToNode && (m.Delivery != Unreliable || len(data) <= wire.MaxPayload) && s.memory.Take(len(data)) {
+		s.sent += len(data)
 		s.node.orderAll(shard.Order{Kind: shard.Message, Tick: s.node.host.Tick(), Type: m, Object: h, Data: data})
 	}
 }

@@ -6,6 +6,7 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"unsafe"
@@ -155,9 +156,9 @@ func repnode_schema_json(handle C.repnode_client, out **C.const_char) C.int32_t 
 //export repnode_object_json
 func repnode_object_json(handle C.repnode_client, object C.repnode_id, out **C.const_char) C.int32_t {
 	return joined("object_json", handle, aClient, func(n *named) (int, error) {
-		values := n.Values(uint64(object))
+		values, err := n.Values(uint64(object))
 		if values == nil {
-			return 0, missing(object)
+			return 0, cmp.Or(err, missing(object))
 		}
 		return n.lendJSON(values, out)
 	})

@@ -15,11 +15,12 @@ const (
 	// slack covers the runtime's count, which takes in small objects a span at a time.
 	slack = 1 << 20
 	// A hang is counted in beats and not read off a clock, so that a suspended process is not taken for one.
-	beat     = 100 * time.Millisecond
-	patience = 50
+	beat = 100 * time.Millisecond
 )
 
-// Bound runs f, which may allocate so many bytes in all, and take 5 s. Nothing else in the process may be at work.
+var patience = 80 // beats
+
+// Bound runs f, which may allocate so many bytes in all, and take 8 s. Nothing else in the process may be at work.
 // An f that does not return cannot be stopped, so that ends the process, with every goroutine's stack.
 func Bound(t testing.TB, bytes int, f func()) {
 	t.Helper()
@@ -37,7 +38,7 @@ func Bound(t testing.TB, bytes int, f func()) {
 		return time.AfterFunc(beat, func() {
 			err := excess()
 			if beats == patience {
-				err = fmt.Errorf("this input has run for %v", patience*beat)
+				err = fmt.Errorf("this input has run for %v", time.Duration(patience)*beat)
 			}
 			switch {
 			case ended.Load():

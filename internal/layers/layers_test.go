@@ -35,7 +35,7 @@ var layers = [][]string{
 	{"grid"},
 	{"perf", "internal/logs", "internal/crash"},
 	{"bitarray", "pool"},
-	{"asm"},
+	{"asm", "internal/fuzztest"},
 }
 
 func layerOf(t *testing.T, path string) int {

@@ -1,6 +1,7 @@
 package rep
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -47,8 +48,17 @@ type Catalog struct {
 // MaxLimitBytes is the most that either limit of a Catalog can be.
 const MaxLimitBytes = 16 << 20
 
+// MaxTypes is the most classes, and the most messages, in a catalog.
+const MaxTypes = 8192
+
+// maxCatalogValues is room for 100,000 fields. Three bytes of JSON can be one, which takes hundreds to hold.
+const maxCatalogValues = 1 << 20
+
 // ParseCatalog reads the JSON form of a Catalog, and refuses one that does not make sense.
 func ParseCatalog(data []byte) (*Catalog, error) {
+	if bytes.Count(data, []byte(",")) > maxCatalogValues {
+		return nil, fmt.Errorf("it has more than the limit of %d values", maxCatalogValues)
+	}
 	c := new(Catalog)
 	if err := json.Unmarshal(data, c); err != nil {
 		return nil, err
@@ -56,14 +66,27 @@ func ParseCatalog(data []byte) (*Catalog, error) {
 	if min(c.MaxObjectBytes, c.MaxMessageBytes) < 1 || max(c.MaxObjectBytes, c.MaxMessageBytes) > MaxLimitBytes {
 		return nil, fmt.Errorf("its size limits are not between 1 and %d", MaxLimitBytes)
 	}
+	if max(len(c.Classes), len(c.Messages)) > MaxTypes {
+		return nil, fmt.Errorf("it has more than the limit of %d classes or messages", MaxTypes)
+	}
 	layouts := c.Classes[:len(c.Classes):len(c.Classes)]
 	for _, m := range c.Messages {
 		layouts = append(layouts, m.Layout)
 	}
-	for _, l := range layouts {
+	type key struct {
+		name          string
+		class, toNode bool
+	}
+	taken := map[key]bool{}
+	for i, l := range layouts {
 		if l == nil {
 			return nil, errors.New("a class or message is null")
 		}
+		k := key{l.Name, i < len(c.Classes), i >= len(c.Classes) && c.Messages[i-len(c.Classes)].ToNode}
+		if taken[k] {
+			return nil, fmt.Errorf("%s: two classes or messages have this name", printable(l.Name))
+		}
+		taken[k] = true
 		if err := l.arrange(0); err != nil {
 			return nil, fmt.Errorf("%s: %w", printable(l.Name), err)
 		}

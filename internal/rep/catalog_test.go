@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
-	"unsafe"
 
 	"github.com/stretchr/testify/require"
 
@@ -58,30 +58,12 @@ func TestCatalogThatMakesNoSenseIsRefused(t *testing.T) {
 		"step=0":           catalogWith(`"kind":"stepped","count":1`),
 		"rising range":     catalogWith(`"kind":"int","min":1`),
 		"bits=0":           catalogWith(`"kind":"rotation"`),
+		"have this name":   []byte(`{"maxObjectBytes":9,"maxMessageBytes":9,"classes":[{"name":"C"},{"name":"C"}]}`),
+		"8192 classes":     []byte(`{"maxObjectBytes":9,"maxMessageBytes":9,"classes":[` + strings.Repeat("{},", rep.MaxTypes) + `{}]}`),
+		"1048576 values":   []byte(`{"classes":[{"fields":[` + strings.Repeat("{},", 2<<20)),
 		"needs an element": catalogWith(`"kind":"list"`),
 	} {
 		_, err := rep.ParseCatalog(data)
 		require.ErrorContains(t, err, why)
 	}
-}
-
-// Whatever catalog is accepted can be bound to a Go type, or refused, and its rows stored.
-func FuzzParseCatalog(f *testing.F) {
-	local, _, data := sampleCatalog(f)
-	f.Add(data)
-	f.Add(catalogWith(`"name":"Bags","kind":"map","elem":{"fields":[{"name":"Value","kind":"list","elem":{}}]}`))
-	f.Add(catalogWith(`"name":"Yaw","kind":"float64","count":1`))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		c, err := rep.ParseCatalog(data)
-		if err != nil {
-			return
-		}
-		for _, l := range c.Classes {
-			if b, err := local.Rebind(l); err == nil {
-				var value catalogued
-				b.Store(unsafe.Pointer(&value), l.NewRows(1), rep.NewSpace())
-				require.Zero(t, value)
-			}
-		}
-	})
 }

@@ -44,7 +44,7 @@ func describeStruct(t reflect.Type, depth int) (*Binding, error) {
 }
 
 func describeNamed(name string, t reflect.Type, depth int) (*Binding, error) {
-	d := describer{depth: depth}
+	d := describer{depth: depth, spent: new(int)}
 	err := d.addMembers("", t, 0, tag{})
 	b := d.binding()
 	b.Layout.Name = name
@@ -60,7 +60,14 @@ type describer struct {
 	fields  []Field
 	members []member
 	depth   int
+	spent   *int // of MaxFieldsInAll, with the describers of its collections
 }
+
+// MaxFieldsInAll bounds the spreading out of a type, since arrays around collections around arrays multiply.
+const MaxFieldsInAll = 1 << 16
+
+// FieldCost returns what a field with this name counts for against MaxFieldsInAll.
+func FieldCost(name string) int { return 1 + len(name)/64 }
 
 func (d *describer) binding() *Binding {
 	for i := range d.members {
@@ -101,7 +108,9 @@ func join(prefix, name string) string {
 }
 
 func (d *describer) add(name string, t reflect.Type, offset uintptr, options tag) error {
-	switch {
+	switch *d.spent += FieldCost(name); {
+	case *d.spent > MaxFieldsInAll:
+		return fmt.Errorf("more than the limit of %d fields in all: use slices in place of arrays", MaxFieldsInAll)
 	case isLeaf(t, options):
 		f, m := Field{Name: name, When: options.when}, member{offset: offset, typ: t, scalar: t.Kind()}
 		if err := d.leaf(&f, &m, options); err != nil {
@@ -273,7 +282,7 @@ func (d *describer) collection(f *Field, m *member, options tag) (err error) {
 	if d.depth >= MaxDepth {
 		return errTooDeep
 	}
-	elem := describer{depth: d.depth + 1}
+	elem := describer{depth: d.depth + 1, spent: d.spent}
 	if m.typ.Kind() == reflect.Slice {
 		f.Kind = List
 		err = elem.add("", m.typ.Elem(), 0, options)

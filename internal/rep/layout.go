@@ -73,6 +73,8 @@ type Layout struct {
 	HasRefs      bool   `json:"-"` // at any depth
 	// Motion has an element for each lane of a Motion field.
 	Motion []MotionLane `json:"-"`
+
+	stored int // bytes of the value that an element is stored to; see AddWeight
 }
 
 // MotionLane is a word that is predicted.

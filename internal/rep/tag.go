@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/repnode/repnode/schema"
 )
@@ -59,6 +60,8 @@ func (t *tag) set(key, value string, hasValue bool) error {
 	case key == "name":
 		if t.name = value; value == "" {
 			return errors.New("tag option name needs a value, as in name=Health")
+		} else if !utf8.ValidString(value) { // JSON would change it, and no client would find the field
+			return errors.New("tag option name must be UTF-8")
 		}
 	case slices.Contains(numberOptions, key):
 		n, err := strconv.ParseFloat(value, 64)

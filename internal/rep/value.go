@@ -43,12 +43,11 @@ func (f *Field) partValue(p *Part) any {
 	case String, Token:
 		return string(p.Bytes)
 	}
-	list := []any{}
+	list, plain := make([]any, 0, p.Len), f.Elem.Field("")
 	for i := range p.Len {
-		values := f.Elem.Values(f.Elem.Row(p.Elems, i))
-		if plain, ok := values[""]; ok {
-			list = append(list, plain)
-		} else if f.Kind == List || values["Used"] == true {
+		if row := f.Elem.Row(p.Elems, i); plain != nil {
+			list = append(list, plain.Value(row))
+		} else if values := f.Elem.Values(row); f.Kind == List || values["Used"] == true {
 			if f.Kind == Map {
 				delete(values, "Used")
 			}

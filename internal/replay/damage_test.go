@@ -1,11 +1,8 @@
 package replay_test
 
 import (
-	"bytes"
-	"compress/flate"
 	"encoding/binary"
 	"hash/crc32"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -116,31 +113,4 @@ func TestSenselessTicksAreRefused(t *testing.T) {
 	} {
 		require.Error(t, err, name)
 	}
-}
-
-func FuzzApply(f *testing.F) {
-	catalog := open(f, stored).Catalog
-	catalog.MaxObjectBytes = 1024 // so that each run is quick
-	var all []byte
-	for _, block := range split()[2:] {
-		data := must(io.ReadAll(flate.NewReader(bytes.NewReader(block[headSize:]))))
-		if f.Add(data); block[0] == 'T' {
-			all = append(all, data...)
-		}
-	}
-	f.Add(all)
-	f.Fuzz(func(t *testing.T, ticks []byte) {
-		for s := replay.NewState(catalog, nil); len(ticks) > 0; {
-			rest, err := s.Apply(ticks)
-			if err != nil {
-				return
-			}
-			require.Less(t, len(rest), len(ticks))
-			for _, o := range s.Objects {
-				require.True(t, o.Root == nil || s.Objects[o.Root.ID] == o.Root && slices.Contains(o.Root.Children, o))
-			}
-			contents(catalog, s)
-			ticks = rest
-		}
-	})
 }

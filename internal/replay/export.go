@@ -41,7 +41,7 @@ func (c *census) Message(number int, _ uint64, _ rep.Rows) { c.messages[number]+
 // Describe plays the recording through and writes a summary of it.
 func (f *File) Describe(w io.Writer) error {
 	c := &census{objects: make([]int, len(f.Catalog.Classes)), messages: make([]int, len(f.Catalog.Messages))}
-	s, ticks, most := NewState(f.Catalog, c), 0, 0
+	s, ticks, most := f.NewState(c), 0, 0
 	if err := f.playAll(s, func() error { ticks, most = ticks+1, max(most, len(s.Objects)); return nil }); err != nil {
 		return err
 	}
@@ -92,12 +92,24 @@ type dumper struct {
 
 func (d *dumper) write(l line) {
 	l.Tick, l.Time = d.state.Tick, math.Round(d.state.Time.Seconds()*1e4)/1e4
-	d.err = cmp.Or(d.err, d.out.Encode(l))
+	if d.err == nil {
+		d.err = d.out.Encode(l)
+	}
+}
+
+func (d *dumper) values(l *rep.Layout, row rep.Rows) map[string]any {
+	if d.err == nil && l.WeighValues(row) > maxMemory {
+		d.err = errMemory()
+	}
+	if d.err != nil {
+		return nil
+	}
+	return l.Values(row)
 }
 
 func (d *dumper) object(event string, o *Object) {
 	layout := d.state.catalog.Classes[o.Class]
-	l := line{Event: event, ID: o.ID, Type: layout.Name, Static: o.Static, Fields: layout.Values(o.Row)}
+	l := line{Event: event, ID: o.ID, Type: layout.Name, Static: o.Static, Fields: d.values(layout, o.Row)}
 	if o.Root != nil {
 		l.Root = o.Root.ID
 	}
@@ -113,14 +125,14 @@ func (d *dumper) Ended(o *Object, fate frame.Fate) {
 
 func (d *dumper) Message(number int, on uint64, row rep.Rows) {
 	m := d.state.catalog.Messages[number]
-	d.write(line{Event: "message", ID: on, Type: m.Name, Fields: m.Values(row)})
+	d.write(line{Event: "message", ID: on, Type: m.Name, Fields: d.values(m.Layout, row)})
 }
 
 // WriteJSON writes each event of the recording as a line of JSON.
 func (f *File) WriteJSON(w io.Writer) error {
 	buffered := bufio.NewWriter(w)
 	d := &dumper{out: json.NewEncoder(buffered)}
-	d.state = NewState(f.Catalog, d)
+	d.state = f.NewState(d)
 	return errors.Join(f.playAll(d.state, func() error { return d.err }), buffered.Flush())
 }
 
@@ -186,7 +198,7 @@ func (t *tracer) row(o *Object, tick uint64) {
 // a class's first angle, and health its integer of that name.
 func (f *File) WriteTrace(w io.Writer) error {
 	t := &tracer{out: csv.NewWriter(w), written: map[*Object]uint64{}}
-	t.state = NewState(f.Catalog, t)
+	t.state = f.NewState(t)
 	err := errors.Join(t.out.Write([]string{"tick", "id", "x", "y", "z", "yaw", "health"}), f.playAll(t.state, t.endTick))
 	for _, o := range slices.SortedFunc(maps.Keys(t.written), func(a, b *Object) int { return cmp.Compare(a.ID, b.ID) }) {
 		t.Ended(o, frame.Stopped)

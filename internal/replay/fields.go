@@ -74,6 +74,14 @@ type cursor struct {
 	rest   []byte
 	failed bool
 	room   int // bytes that collections may still take
+
+	memory  *rep.Allowance
+	refusal error // why it failed, if not for making no sense
+}
+
+func (c *cursor) refuse(why error) {
+	c.refusal = why
+	c.fail()
 }
 
 func (c *cursor) fail() { c.rest, c.failed = nil, true }
@@ -132,7 +140,7 @@ func (c *cursor) fields(l *rep.Layout, row rep.Rows) {
 
 func (c *cursor) part(f *rep.Field, p *rep.Part) {
 	if f.Kind < rep.List {
-		if n := c.below(len(c.rest) + 1); n <= len(c.rest) {
+		if n := c.below(len(c.rest) + 1); n <= len(c.rest) && c.memory.Take(n-len(p.Bytes)) {
 			p.Bytes, c.rest = append(p.Bytes[:0], c.rest[:n]...), c.rest[n:]
 		} else {
 			c.fail()
@@ -140,7 +148,9 @@ func (c *cursor) part(f *rep.Field, p *rep.Part) {
 		return
 	}
 	n := c.below(c.room/f.Elem.Size + 1)
-	c.room -= n * f.Elem.Size
+	if c.room -= n * f.Elem.Size; !c.memory.Take((n - p.Len) * f.Elem.Weight()) {
+		return
+	}
 	p.Resize(f.Elem, n)
 	for i := c.next(0, n); i < n; i = c.next(i+1, n) {
 		c.fields(f.Elem, f.Elem.Row(p.Elems, i))

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bufio"
 	"bytes"
 	"compress/flate"
 	"encoding/binary"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/repnode/repnode/internal/rep"
+	"github.com/repnode/repnode/internal/wire"
 )
 
 // ErrDamaged is wrapped by the error for a recording whose bytes are not those that were written.
@@ -27,10 +29,13 @@ type File struct {
 	Size     int64
 	CutOff   bool // it was never finished, as after a crash; all up to Duration is good
 
-	file   *os.File
-	blocks []storedBlock // of ticks and keyframes
-	next   int
-	ticks  []byte // that are left of the block before next
+	file    *os.File
+	buffer  *bufio.Reader
+	flate   io.Reader
+	scratch [4096]byte
+	blocks  []storedBlock // of ticks and keyframes
+	next    int
+	ticks   []byte // that are left of the block before next
 }
 
 type storedBlock struct {
@@ -44,7 +49,7 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{file: file}
+	f := &File{file: file, buffer: bufio.NewReader(nil), flate: flate.NewReader(nil)}
 	if err := f.scan(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
@@ -148,7 +153,7 @@ func (f *File) check(offset int64) (b storedBlock, whole bool, err error) {
 		return b, false, nil
 	}
 	sum := crc32.New(castagnoli)
-	if _, err = io.Copy(sum, f.data(b)); err == nil && sum.Sum32() != b.Sum {
+	if _, err = io.CopyBuffer(sum, f.data(b), f.scratch[:]); err == nil && sum.Sum32() != b.Sum {
 		err = damaged(offset, "a block fails its checksum")
 	}
 	return b, true, err
@@ -159,11 +164,28 @@ func (f *File) data(b storedBlock) io.Reader {
 }
 
 func (f *File) inflate(b storedBlock) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(flate.NewReader(f.data(b)), maxBlockSize))
+	limit := int64(maxBlockSize)
+	if b.Kind == headerBlock {
+		limit = wire.MaxUnitSize // as for a welcome, which has the same catalog
+	}
+	// It is inflated twice, so that one that is too large is refused before it has cost any memory.
+	size, err := io.Copy(io.Discard, io.LimitReader(f.inflater(b), limit+1))
 	if err != nil {
+		return nil, damaged(b.offset, err.Error())
+	} else if size > limit {
+		return nil, damaged(b.offset, fmt.Sprintf("a block holds more than %d bytes", limit))
+	}
+	data := make([]byte, size)
+	if _, err = io.ReadFull(f.inflater(b), data); err != nil {
 		return nil, damaged(b.offset, err.Error())
 	}
 	return data, nil
+}
+
+func (f *File) inflater(b storedBlock) io.Reader {
+	f.buffer.Reset(f.data(b))
+	_ = f.flate.(flate.Resetter).Reset(f.buffer, nil) // it cannot fail
+	return f.flate
 }
 
 func (f *File) readHeader(b storedBlock) error {
@@ -208,7 +230,9 @@ func (f *File) Play(s *State, until time.Duration, after func() error) (err erro
 		if err != nil || len(f.ticks) == 0 || TimeOf(f.ticks) > until {
 			return err
 		}
-		if f.ticks, err = s.Apply(f.ticks); err != nil {
+		if f.ticks, err = s.Apply(f.ticks); errors.Is(err, wire.ErrLimit) {
+			return err
+		} else if err != nil {
 			return damaged(f.blocks[f.next-1].offset, err.Error())
 		}
 		if after != nil {

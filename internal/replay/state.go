@@ -66,6 +66,11 @@ type State struct {
 
 	catalog *rep.Catalog
 	cursor
+	ops     int // of this tick
+	sending struct {
+		layout *rep.Layout
+		row    rep.Rows
+	}
 }
 
 // NewState returns a state with no objects.
@@ -86,7 +91,7 @@ const MaxID = 1 << 40
 
 // Apply applies the first of some ticks, and returns the rest.
 func (s *State) Apply(ticks []byte) ([]byte, error) {
-	s.cursor = cursor{rest: ticks}
+	s.cursor, s.ops = cursor{rest: ticks, memory: s.memory}, 0
 	s.Time, s.Tick, s.TickRate = time.Duration(s.number()), s.number(), s.below(1<<10)
 	if s.Time < 0 || s.TickRate == 0 {
 		s.fail()
@@ -94,14 +99,15 @@ func (s *State) Apply(ticks []byte) ([]byte, error) {
 	var id uint64
 	for op := s.below(opTearOff + 1); op != opEnd; op = s.below(opTearOff + 1) {
 		s.room = 4 * s.catalog.MaxObjectBytes
-		if id += uint64(s.signed()); id >= MaxID {
+		s.ops++
+		if id += uint64(s.signed()); id >= MaxID || !s.memory.Take(opWeight) {
 			s.fail()
 		} else {
 			s.operate(op, id)
 		}
 	}
 	if s.failed {
-		return nil, errTick
+		return nil, cmp.Or(s.refusal, errTick)
 	}
 	return s.rest, nil
 }
@@ -143,6 +149,10 @@ func (s *State) cull(o *Object) float32 {
 
 func (s *State) spawn(id uint64) {
 	o := &Object{ID: id, Class: s.below(len(s.catalog.Classes)), Static: s.number()}
+	layout := s.catalog.Classes[o.Class]
+	if !s.memory.Take(opWeight + layout.Weight()) {
+		return
+	}
 	if root := s.number(); root != 0 {
 		if o.Root = s.Objects[root]; o.Root == nil || o.Root.Root != nil || len(o.Root.Children) == wire.MaxSubobjects ||
 			o.Static != 0 || o.Class == wire.GoneClass || o.Root.Class == wire.GoneClass {
@@ -152,7 +162,6 @@ func (s *State) spawn(id uint64) {
 		place, _ := o.Root.child(id)
 		o.Root.Children = slices.Insert(o.Root.Children, place, o)
 	}
-	layout := s.catalog.Classes[o.Class]
 	o.Cull, o.Row, s.Objects[id] = s.cull(o), layout.NewRows(1), o
 	s.fields(layout, o.Row)
 	s.tell(func(l Listener) { l.Spawned(o) })
@@ -164,13 +173,19 @@ func (s *State) end(id uint64, fate frame.Fate) {
 		o = &Object{ID: id}
 	}
 	s.tell(func(l Listener) { l.Ended(o, fate) })
-	delete(s.Objects, id)
+	s.forget(o)
 	for _, child := range o.Children {
-		delete(s.Objects, child.ID)
+		s.forget(child)
 	}
 	if o.Root != nil {
 		o.Root.Children = slices.DeleteFunc(o.Root.Children, func(child *Object) bool { return child == o })
 	}
+}
+
+// forget lets go of the row, in case a listener still has the object.
+func (s *State) forget(o *Object) {
+	delete(s.Objects, o.ID)
+	o.Row = rep.Rows{}
 }
 
 func (s *State) message(on uint64) {
@@ -181,6 +196,8 @@ func (s *State) message(on uint64) {
 	}
 	layout := s.catalog.Messages[number].Layout
 	row := layout.NewRows(1)
+	s.sending.layout, s.sending.row = layout, row
 	s.fields(layout, row)
 	s.tell(func(l Listener) { l.Message(number, on, row) })
+	s.sending.layout, s.sending.row = nil, rep.Rows{}
 }

@@ -18,7 +18,10 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxFileBytes = 1 << 20
+const (
+	maxFileBytes = 64 << 10 // finding a key's line takes a pass over the file
+	maxKeyBytes  = 256      // no setting is within a table of so long a name
+)
 
 // document is a config file that is being read.
 type document struct {
@@ -88,7 +91,7 @@ func linesOf(data []byte) map[string]int {
 	lines, table := map[string]int{}, ""
 	var note func(prefix string, n *unstable.Node) string
 	note = func(prefix string, n *unstable.Node) string {
-		for parts := n.Key(); parts.Next(); prefix += "." {
+		for parts := n.Key(); len(prefix) < maxKeyBytes && parts.Next(); prefix += "." {
 			if prefix += string(parts.Node().Data); lines[prefix] == 0 {
 				lines[prefix] = parser.Shape(parts.Node().Raw).Start.Line
 			}

@@ -87,23 +87,3 @@ func TestReaderFailsForGoodOnBadInput(t *testing.T) {
 		require.Zero(t, in.Bits(1), name)
 	}
 }
-
-func FuzzReader(f *testing.F) {
-	f.Add([]byte{0, 1, 2, 3}, []byte("some bytes to read"))
-	f.Add([]byte{255, 1, 254}, make([]byte, 9))
-	f.Fuzz(func(t *testing.T, calls, data []byte) {
-		in := wire.NewReader(data)
-		for _, call := range calls {
-			switch n := uint(call >> 2); call & 3 {
-			case 0:
-				require.Zero(t, in.Wide(n)>>n)
-			case 1:
-				require.Less(t, in.Below(100, n%16), 100)
-			case 2:
-				require.LessOrEqual(t, len(in.Blob(nil, int(n))), min(int(n), len(data)))
-			default:
-				require.Less(t, wire.ReadHead(&in, 3).Class, 3)
-			}
-		}
-	})
-}

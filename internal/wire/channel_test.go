@@ -169,27 +169,3 @@ func TestMessagePastTheLimitIsRefusedAtItsFirstSegment(t *testing.T) {
 	_, err := b.In[0].Peek(5000)
 	require.ErrorIs(t, err, wire.ErrTooLarge)
 }
-
-// No packet makes a channel give up more than its limit, or count as delivered what it never had.
-func FuzzChannels(f *testing.F) {
-	var a, b end
-	a.Out[0].Queue([]byte("hello"))
-	a.write(0)
-	segment := a.packets()[0]
-	require.NoError(f, b.read(0, segment))
-	b.write(0)
-	f.Add(segment, b.packets()[0])
-	f.Fuzz(func(t *testing.T, first, second []byte) {
-		var e end
-		e.Out[0].Queue(make([]byte, 3000))
-		for _, packet := range [][]byte{first, second} {
-			e.write(0)
-			_ = e.read(time.Second, packet)
-			for channel := range e.In {
-				message, _ := e.In[channel].Peek(100)
-				require.LessOrEqual(t, len(message), 100)
-				require.LessOrEqual(t, e.Out[channel].Delivered(), e.Out[channel].Queued())
-			}
-		}
-	})
-}

@@ -34,6 +34,9 @@ func NewMessageType(c *rep.Catalog, number int, b *rep.Binding, space rep.Space)
 	return t
 }
 
+// Weigh returns the memory of the message that is being read, or what the last one left.
+func (t *MessageType) Weigh() int { return t.Layout.Weigh(t.row, 1) }
+
 // FieldError is a message that was not sent because of the value of one field.
 type FieldError struct {
 	Message, Field string

@@ -192,7 +192,8 @@ func (e *Encoder) part(f *rep.Field, p *rep.Part, d Delta) {
 // Decoder reads rows.
 type Decoder struct {
 	Reader
-	Tokens [][]byte // by number
+	Tokens [][]byte       // by number
+	Memory *rep.Allowance // for texts and collections to grow by; may be nil
 
 	limit, room int // for the row being read, and what is left for its collections
 	scratch     []byte
@@ -260,12 +261,19 @@ func (d *Decoder) words(f *rep.Field, words []uint32) (isNew bool) {
 func (d *Decoder) part(f *rep.Field, p *rep.Part) (isNew bool) {
 	if f.Kind < rep.List {
 		text := d.text(f)
+		if !d.Memory.Take(len(text) - len(p.Bytes)) {
+			d.Fail()
+			return false
+		}
 		isNew = string(text) != string(p.Bytes)
 		p.Bytes = append(p.Bytes[:0], text...)
 		return isNew
 	}
 	n := d.Below(d.room/f.Elem.Size+1, listOrder)
-	d.room -= n * f.Elem.Size
+	if d.room -= n * f.Elem.Size; !d.Memory.Take((n - p.Len) * f.Elem.Weight()) {
+		d.Fail()
+		return false
+	}
 	isNew = n != p.Len
 	p.Touch(min(n, p.Len), max(n, p.Len))
 	p.Resize(f.Elem, n)

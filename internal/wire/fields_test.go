@@ -163,19 +163,3 @@ func TestFieldsThatAreCutShortOrPastTheLimitAreMalformed(t *testing.T) {
 		}
 	}
 }
-
-// Whatever is accepted is a value that the game could have had.
-func FuzzFields(f *testing.F) {
-	sample, r := newSource(f, 0), rand.New(rand.NewPCG(1, 0))
-	for range 20 {
-		sample.change(r)
-		f.Add(sample.encode(wire.Whole(owner)))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		s := newSource(t, 0)
-		if row := s.Layout.NewRows(1); s.decode(data, row, 1000) == nil {
-			s.value = s.read(row)
-			s.publish()
-		}
-	})
-}

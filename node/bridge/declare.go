@@ -27,6 +27,9 @@ type message struct {
 }
 
 func (b *Bridge) declare(hello *pb.Hello) error {
+	if max(len(hello.Classes), len(hello.Messages)) >= rep.MaxTypes { // the node adds a class, and the input is a message
+		return refusef("a Hello can have %d classes or messages", rep.MaxTypes-1)
+	}
 	if hello.TickRate != 0 {
 		if err := b.node.SetTickRate(int(hello.TickRate)); err != nil {
 			return err
@@ -54,7 +57,7 @@ func (b *Bridge) declare(hello *pb.Hello) error {
 }
 
 // maxHelloFields bounds the memory of a Hello, in which a few bytes can declare an array of thousands.
-const maxHelloFields = 1 << 16
+const maxHelloFields = rep.MaxFieldsInAll
 
 func (b *Bridge) describe(what, name string, fields []*pb.Field, bind func(string, reflect.Type) (*rep.Binding, error)) (*shape, error) {
 	t, err := structOf(fields)
@@ -73,7 +76,7 @@ func (b *Bridge) describe(what, name string, fields []*pb.Field, bind func(strin
 
 func countFields(b *rep.Binding) (n int) {
 	for slot := range b.Slots() {
-		if n++; slot.Elements != nil {
+		if n += rep.FieldCost(slot.Name); slot.Elements != nil {
 			n += countFields(slot.Elements)
 		}
 	}
