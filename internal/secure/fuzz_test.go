@@ -32,6 +32,7 @@ const (
 	asAnswer  // a mask on a real answer
 	asVerdict // what an answer encrypts
 	asSession // a script of packets from someone who holds the keys
+	asSpent   // the records of a file of spent tokens
 
 	doors
 )
@@ -64,7 +65,7 @@ func FuzzHandshake(f *testing.F) {
 		r.reset(t)
 		fuzztest.Bound(t, 256<<10+256*len(data), func() {
 			[doors]func([]byte){
-				r.fuzzJoin, r.fuzzKeyFile, r.fuzzHello, r.fuzzRequest, r.fuzzToken, r.fuzzAnswer, r.fuzzVerdict, r.fuzzSession,
+				r.fuzzJoin, r.fuzzKeyFile, r.fuzzHello, r.fuzzRequest, r.fuzzToken, r.fuzzAnswer, r.fuzzVerdict, r.fuzzSession, r.fuzzSpent,
 			}[door%doors](data)
 		})
 	})
@@ -95,6 +96,7 @@ func (r *fuzzRig) seed(f *testing.F) {
 	f.Add(byte(asAnswer), append([]byte{kindAnswer ^ kindCookie}, make([]byte, echoSize+cookieSize)...))
 	add(asVerdict, "\x00abcd")
 	add(asVerdict, "\x01the match is full")
+	f.Add(byte(asSpent), AppendSpent(nil, r.gate.Spent()))
 	var script []byte
 	for kind := range byte(16) {
 		script = fuzztest.Step(script, kind, append(binary.BigEndian.AppendUint64(nil, 1<<kind), "8 bytes."...))
@@ -218,6 +220,12 @@ func (r *fuzzRig) fuzzVerdict(plain []byte) {
 	require.Equal(r, len(plain) == 1+idSize && plain[0] == verdictAccepted, session != nil)
 	r.printable(err)
 	require.NotEmpty(r, h.Stalled())
+}
+
+func (r *fuzzRig) fuzzSpent(records []byte) {
+	spent := ParseSpent(epoch, records)
+	r.gate.Inherit(spent)
+	require.Equal(r, spent, ParseSpent(epoch, AppendSpent(nil, r.gate.Spent())))
 }
 
 // fuzzSession reads a verb's bits as the kind (two), the direction, the path and damage, and data as counter and plaintext.

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	maxFileBytes = 64 << 10 // finding a key's line takes a pass over the file
+	maxFileBytes = 32 << 10 // finding a key's line takes a pass over the file
 	maxKeyBytes  = 256      // no setting is within a table of so long a name
 )
 
