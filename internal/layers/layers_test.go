@@ -18,7 +18,7 @@ const module = "github.com/repnode/repnode/"
 // layers lists the packages from the top down. A name stands for the packages under it too.
 var layers = [][]string{
 	{"cmd"},
-	{"bench", "examples", "internal/sim", "internal/serve", "internal/layers", "internal/limits", "internal/chromium"},
+	{"bench", "examples", "internal/sim", "internal/soak", "internal/serve", "internal/layers", "internal/limits", "internal/chromium"},
 	{"node/nodetest", "node/web", "node/bridge", "node/admin", "node/systemd", "node/agones"},
 	{"node"},
 	{"client"},
