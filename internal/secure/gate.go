@@ -137,8 +137,8 @@ func (g *Gate) Handle(now time.Time, d Datagram) (reply []byte, admitted *Admiss
 }
 
 // SetBehind says whether many datagrams are waiting for Handle. While they are,
-// each source gets only its own allowance. The shared one is a rate, which a busy
-// machine or a slow Admit may not reach, and then one source could keep the queue full.
+// only sources that have been quiet get a handshake. The allowances are rates, which a
+// busy machine or a slow Admit may not reach, and then one source could keep the queue full.
 func (g *Gate) SetBehind(behind bool) { g.throttle.behind = behind }
 
 // hello puts the cheap checks before the costly ones.

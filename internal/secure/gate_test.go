@@ -219,6 +219,18 @@ func TestThrottle(t *testing.T) {
 			}
 		}
 	})
+	t.Run("nor does a flood from 2,000 addresses", func(t *testing.T) {
+		th, player := NewThrottle(), nat
+		for ms := range 6000 {
+			now := epoch.Add(time.Duration(ms) * time.Millisecond)
+			for i := ms * 20; i < (ms+1)*20; i++ {
+				th.Allow(now, netip.AddrFrom4([4]byte{10, 0, byte(i % 2000 >> 8), byte(i % 2000)}))
+			}
+			if player = player.Next(); ms > 1000 && ms%10 == 0 {
+				require.True(t, th.Allow(now, player), "after %d ms", ms)
+			}
+		}
+	})
 	t.Run("many sources are bounded together", func(t *testing.T) {
 		th, source, allowed := NewThrottle(), nat, 0
 		for i := range 50_000 {

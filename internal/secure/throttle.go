@@ -21,11 +21,13 @@ const (
 // allowance of its own, and past that draws on one that all crowded sources
 // share. So a NAT full of players joins quickly, and a flood, which can only
 // empty the shared allowance, leaves half of the overall one to everybody else.
+// When a flood from many makes handshakes scarce all the same, one costs a source
+// its whole allowance, which a newcomer has and they do not.
 // One goroutine uses it at a time.
 type Throttle struct {
 	sources        map[netip.Addr]*rate.Limiter
 	crowd, overall *rate.Limiter
-	behind         bool // the shared allowance is withheld
+	behind         bool // whoever does the handshakes has not kept up with these rates
 }
 
 // NewThrottle returns a throttle with all allowances full.
@@ -39,7 +41,8 @@ func NewThrottle() Throttle {
 
 // Allow reports whether addr may have a handshake now, and counts it if so.
 func (t *Throttle) Allow(now time.Time, addr netip.Addr) bool {
-	if t.overall.TokensAt(now) < 1 {
+	left := t.overall.TokensAt(now)
+	if left < 1 {
 		return false
 	}
 	source := SourceOf(addr)
@@ -48,7 +51,12 @@ func (t *Throttle) Allow(now time.Time, addr netip.Addr) bool {
 		own = rate.NewLimiter(sourceRate, sourceBurst)
 		t.sources[source] = own
 	}
-	allowed := own != nil && own.AllowN(now, 1) || !t.behind && t.crowd.AllowN(now, 1)
+	var allowed bool
+	if t.behind || left < overallBurst/4 {
+		allowed = own != nil && own.AllowN(now, sourceBurst)
+	} else {
+		allowed = own != nil && own.AllowN(now, 1) || t.crowd.AllowN(now, 1)
+	}
 	return allowed && t.overall.AllowN(now, 1)
 }
 
