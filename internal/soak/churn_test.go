@@ -23,6 +23,7 @@ func TestJoinsAndLeavesLeakNothing(t *testing.T) {
 	t.Parallel()
 	const samples = 15
 	c := newCrowd(newHost(t, *crowdSize, settings{Timeout: 5 * time.Second}), *crowdSize)
+	before := c.ask(measure)
 	ctx, stop := context.WithCancel(t.Context())
 	ch := &churn{crowd: c}
 	ended := make(chan struct{})
@@ -47,7 +48,7 @@ func TestJoinsAndLeavesLeakNothing(t *testing.T) {
 	c.converge()
 
 	end, last := c.ask(look), reports[samples-1]
-	t.Logf("%d joins and %d takeovers; leaves %v; the node used %.0f%% of a core", end.Joins, ch.takeovers.Load(), end.Leaves, 100*last.CPU.Seconds()/soakTime.Seconds())
+	t.Logf("%d joins and %d takeovers; leaves %v; the node used %.0f%% of a core", end.Joins, ch.takeovers.Load(), end.Leaves, 100*(last.CPU-before.CPU).Seconds()/soakTime.Seconds())
 	t.Logf("%s; socket overflow %d", end.counts(), c.overflow())
 	assert.Equal(t, map[string]int{node.Left.String(): int(ch.left.Load()), node.TimedOut.String(): int(ch.vanished.Load())}, end.Leaves)
 
@@ -59,8 +60,8 @@ func TestJoinsAndLeavesLeakNothing(t *testing.T) {
 	heap, rss := func(r report) int { return r.Heap }, func(r report) int { return r.RSS }
 	assert.Less(t, least(late, heap), least(middle, heap)*21/20+2*mebibyte, "the heap")
 	assert.Less(t, least(late, rss), least(middle, rss)*5/4+16*mebibyte, "RSS")
-	assert.Equal(t, reports[0].Goroutines, last.Goroutines, "goroutines")
-	assert.Equal(t, reports[0].Descriptors, last.Descriptors, "descriptors")
+	assert.Equal(t, before.Goroutines, last.Goroutines, "goroutines")
+	assert.Equal(t, before.Descriptors, last.Descriptors, "descriptors")
 }
 
 // churn replaces the players of a crowd, and counts how they went.

@@ -38,13 +38,15 @@ func newCrowd(h *host, size int) *crowd {
 			}
 		})
 	})
-	failures, joining := make([]error, size), make(chan struct{}, 16) // few at once, for a busy machine
-	c.each(func(i int, _ *player) {
-		joining <- struct{}{}
-		c.players[i], failures[i] = c.enter(c.newPlayer(i))
-		<-joining
-	})
-	require.NoError(h.t, cmp.Or(failures...))
+	for start := 0; start < size; start += roomSize { // few at once, for a busy machine
+		var all sync.WaitGroup
+		var failures [roomSize]error
+		for i := range min(roomSize, size-start) {
+			all.Go(func() { c.players[start+i], failures[i] = c.enter(c.newPlayer(start + i)) })
+		}
+		all.Wait()
+		require.NoError(h.t, cmp.Or(failures[:]...))
+	}
 	c.play(c.players)
 	c.forgetAges()
 	return c
