@@ -117,6 +117,7 @@ func (c *crowd) play(players []*player) {
 	now, pongs := millis(), map[*player]int32{}
 	for _, p := range players {
 		pongs[p] = p.pongs.Load()
+		p.hurry.Store(true)
 	}
 	c.all(players, "plays", func(p *player) bool { return p.stamp.Load() > now && p.pongs.Load() > pongs[p] })
 }

@@ -22,7 +22,7 @@ var (
 	crowdSize = flag.Int("clients", 200, "clients that join and leave")
 	soakTime  = flag.Duration("soak", 14*time.Second, "how long they do")
 	meanStay  = flag.Duration("stay", 2*time.Second, "how long each stays, on average")
-	floodTime = flag.Duration("flood", 1500*time.Millisecond, "how long each flood lasts, and the loss")
+	floodTime = flag.Duration("flood", time.Second, "how long each flood lasts")
 	floodRate = flag.Int("rate", 50_000, "a flood's datagrams a second")
 )
 

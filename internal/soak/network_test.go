@@ -48,7 +48,7 @@ func TestPlayersJoinAndConvergeThroughLoss(t *testing.T) {
 	h := newHost(t, fewPlayers, settings{})
 	t.Cleanup(h.drop(quarter, quarter))
 	c := newCrowd(h, fewPlayers)
-	time.Sleep(*floodTime)
+	time.Sleep(2 * time.Second)
 	c.stayedFresh()
 	c.converge()
 

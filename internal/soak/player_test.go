@@ -16,7 +16,7 @@ import (
 	"github.com/repnode/repnode/schema"
 )
 
-const pingInterval = 500 // ms
+const pingInterval = 1000 // ms
 
 // player is an honest client, on a goroutine of its own.
 type player struct {
@@ -29,6 +29,8 @@ type player struct {
 	ended   chan struct{} // closed with err set
 	err     error
 	resumes atomic.Int32
+	pongs   atomic.Int32
+	hurry   atomic.Bool  // the next ping is not to wait for its time
 	stamp   atomic.Int64 // the newest in the mirror
 
 	mu     sync.Mutex
@@ -39,7 +41,6 @@ type player struct {
 	age            int64 // of the oldest state that this tick replaced
 	pinged, ponged uint32
 	pingedAt       int64
-	pongs          atomic.Int32
 }
 
 // dial joins, and plays until the connection ends or the player is stopped. Each tick that it hears of, it
@@ -62,7 +63,7 @@ func (p *player) dial(ctx context.Context, node netip.AddrPort, aged func(millis
 			if p.age > 0 {
 				aged(p.age)
 			}
-			if p.age = 0; p.pinged == p.ponged && millis()-p.pingedAt > pingInterval {
+			if p.age = 0; p.pinged == p.ponged && (p.hurry.Swap(false) || millis()-p.pingedAt > pingInterval) {
 				p.pinged, p.pingedAt = p.pinged+1, millis()
 				_ = client.Send(c, ping{p.pinged}) // it fails only once Run is about to
 			}

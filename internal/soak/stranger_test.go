@@ -120,7 +120,19 @@ func TestFloodOfHandshakes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newBystanders(t)
 			hellos, j := c.dearHellos(), new(jar)
-			r := c.withstand(flood{socket: listen(t, j.receive), crowdsOutJoins: sources > 256, next: func(i int) netio.Datagram {
+			socket := listen(t, j.receive)
+			sender := socket.NewSender()
+			c.until("each address has its cookie", func() bool {
+				var asks []netio.Datagram
+				for i := 0; i < sources && len(asks) < 512; i++ {
+					if _, has := j.cookies.Load(c.from(i).Local); !has {
+						asks = append(asks, netio.Datagram{Path: c.from(i), Data: hellos[0]})
+					}
+				}
+				sender.Send(asks)
+				return len(asks) == 0
+			})
+			r := c.withstand(flood{socket: socket, crowdsOutJoins: sources > 256, next: func(i int) netio.Datagram {
 				return j.prove(c.from(i/burst%sources), hellos[i%len(hellos)])
 			}})
 			assert.Positive(t, r.Counters[perf.Refused])
