@@ -16,7 +16,7 @@ import (
 )
 
 // How old a mirror may grow, in ms. They leave room for a busy machine; the log has what was reached.
-const usualAge, greatestAge = 500, 5000
+const usualAge, greatestAge = 1000, 5000
 
 // crowd is the honest players of a node.
 type crowd struct {

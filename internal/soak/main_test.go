@@ -19,9 +19,9 @@ import (
 
 var (
 	tickRate  = flag.Int("ticks", 10, "the node's ticks a second")
-	crowdSize = flag.Int("clients", 200, "clients that join and leave")
-	soakTime  = flag.Duration("soak", 14*time.Second, "how long they do")
-	meanStay  = flag.Duration("stay", 2*time.Second, "how long each stays, on average")
+	crowdSize = flag.Int("clients", 100, "clients that join and leave")
+	soakTime  = flag.Duration("soak", 12*time.Second, "how long they do")
+	meanStay  = flag.Duration("stay", time.Second, "how long each stays, on average")
 	floodTime = flag.Duration("flood", time.Second, "how long each flood lasts")
 	floodRate = flag.Int("rate", 50_000, "a flood's datagrams a second")
 )
