@@ -189,7 +189,8 @@ func (p *Player) edit(change func(*frame.Viewer)) error {
 	return err
 }
 
-// SetPaused stops or resumes the sending of state to the player. Messages go on.
+// SetPaused stops or resumes the sending of state to the player. Messages go on. Removals wait
+// too, and the connection closes if they pass MaxBacklog.
 func (p *Player) SetPaused(paused bool) error {
 	return p.edit(func(v *frame.Viewer) { v.Paused = paused })
 }

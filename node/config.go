@@ -44,7 +44,7 @@ type Config struct {
 	MaxConnections  int           // default 1,024, up to 4,096
 	MaxObjectBytes  int           // of an object or a message to a client; default 1 MiB
 	MaxMessageBytes int           // of a message from a client; default 64 KiB
-	MaxBacklog      int           // reliable bytes that can wait for a client; default 4 × MaxObjectBytes, and at least 4 MiB
+	MaxBacklog      int           // reliable bytes, or bytes of removals, that can wait for a client; default 4 × MaxObjectBytes, and at least 4 MiB
 	ByteRate        int           // the most that a client is sent in a second; default 256 KiB
 	Timeout         time.Duration // of a silent client; default 10 s
 

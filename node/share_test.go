@@ -27,3 +27,21 @@ func TestSmallChangesAtAHighTickRateLeaveRoomForMessages(t *testing.T) {
 	require.Len(t, heard.got, 1)
 	require.Less(t, ada.Offered-before, seconds*rate)
 }
+
+// At this rate most ticks have no budget.
+func TestDefaultAndCustomPrioritiesGrowAlike(t *testing.T) {
+	type Plaque Mural
+	g := newGameWith(t, node.Config{TickRate: node.MostTickRate, ByteRate: 12 << 10})
+	murals, plaques := register[Mural](g, core.Settings{}), register[Plaque](g, core.Settings{Priority: core.Fixed(4)})
+	byDefault := murals.spawnMany(10, func(int) Mural { return Mural{} })
+	custom := plaques.spawnMany(10, func(int) Plaque { return Plaque{} })
+	ada := g.join("ada", perfect)
+	seenMurals, seenPlaques := mirror[Mural](ada), mirror[Plaque](ada)
+	g.ticks(1000, func(tick int) {
+		pixels := noise(byte(tick), 200)
+		for i := range custom {
+			murals.Get(byDefault[i]).Pixels, plaques.Get(custom[i]).Pixels = pixels, pixels
+		}
+	})
+	require.InEpsilon(t, seenPlaques.changes[custom[0].ID()], seenMurals.changes[byDefault[0].ID()], 0.25)
+}

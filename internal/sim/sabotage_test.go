@@ -50,7 +50,7 @@ var sabotages = []sabotage{
 	{"segments do not wrap", anySeed, "internal/wire/sender.go", "if taken > s.segments.Len() {", "if taken > s.segments.Len() || BROKEN && next < s.first {"},
 	{"messages overtake", breaks(ExactlyOnce), "shard/outbox.go", "held.Len() > 0 || !to.arrived()", "!BROKEN && held.Len() > 0 || !to.arrived()"},
 	{"claims do not grow", breaks(NeverStarves), "shard/priority.go", "w.await(w.due)", "if BROKEN { w.waiting = 0 }; w.await(w.due)"},
-	{"claims rest without a budget", reports("FullLink", NeverStarves), "shard/write.go", "c.accumulatePlan()", "if !BROKEN { c.accumulatePlan() }"},
+	{"claims rest without a budget", fails("node", "PrioritiesGrowAlike"), "shard/write.go", "c.accumulatePlan()", "if !BROKEN { c.accumulatePlan() }"},
 	{"claims not spent", reports("FullLink", NeverStarves), "shard/write.go", "w.waiting &^= slots", "if !BROKEN { w.waiting &^= slots }"},
 	{"no share for state", reports("FullLink", NeverStarves), "shard/pacer.go", "if p.stateCredit >= minBudget {", "if !BROKEN && p.stateCredit >= minBudget {"},
 	{"headers are free", fails("node", "SmallChangesAtAHighTickRate"), "shard/write.go", "stateBytes = p.Spent()\n", "if !BROKEN { stateBytes = p.Spent() }\n"},
