@@ -123,7 +123,7 @@ func (d *doomed) setUp(t *testing.T, dir string) *node.Node {
 func (d *doomed) run(n *node.Node) {
 	ctx, stop := context.WithCancel(context.Background())
 	go node.Guard(func() {
-		for range time.Tick(time.Millisecond) {
+		for range time.Tick(20 * time.Millisecond) {
 			if d.trap("goroutine"); d.armed.Load() && d.how == "drain" {
 				stop() // which is logged
 			}
@@ -176,14 +176,19 @@ func TestAPanicEndsTheProcessWell(t *testing.T) {
 	}
 	t.Parallel()
 	test := t.Name()
-	var all sync.WaitGroup // since they only wait, and Parallel would take them a few at a time
+	var all sync.WaitGroup
+	turns := make(chan struct{}, 5) // they mostly wait, so more can run at once than Parallel would allow
 	defer all.Wait()
 	for _, name := range []string{
-		"tick", "tick,step", "tick,finish", "tick,goexit", "join", "join,finish", "leave", "message", "message,step", "message,early",
+		"tick,stuck", "tick", "tick,step", "tick,finish", "tick,goexit", "join", "join,finish", "leave", "message", "message,step", "message,early",
 		"before poll", "quantiser", "answer", "log,fault", "log,drain", "loop", "loop,goexit", "goroutine", "recorder",
-		"admit", "admit,goexit", "filter", "filter,step", "filter,goexit", "node", "priority", "tick,stuck",
+		"admit", "admit,goexit", "filter", "filter,step", "filter,goexit", "node", "priority",
 	} {
-		all.Go(func() { t.Run(name, func(t *testing.T) { witnessDoom(t, test, name) }) })
+		turns <- struct{}{}
+		all.Go(func() {
+			defer func() { <-turns }()
+			t.Run(name, func(t *testing.T) { witnessDoom(t, test, name) })
+		})
 	}
 }
 

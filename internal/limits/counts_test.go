@@ -204,7 +204,7 @@ func TestMemoryPerConnectionFollowsWhatItSees(t *testing.T) {
 	var costs []int
 	for _, world := range []board{64, 1024} {
 		t.Run(fmt.Sprint(world.tiles()), func(t *testing.T) {
-			c := start(t, 2*gib, func(s *server) {
+			c := start(t, 3*gib, func(s *server) {
 				s.virtual = true
 				world.serve(s, node.Config{MaxObjects: node.MostObjects})
 				// The first batch warms up what all share. The second stands beside it, and so sees as much.

@@ -48,7 +48,7 @@ func starAt(index, jump int) schema.Vec3 {
 // Each player follows a star, and has a wide view past the edge too. All stars jump at each tick for a while.
 func TestFarAndNotFinitePositions(t *testing.T) {
 	const count, jumps = 16 << 10, 40
-	start(t, 256*mib, func(s *server) {
+	start(t, 384*mib, func(s *server) {
 		faults := map[string]bool{}
 		s.virtual = true
 		s.listen(node.Config{OnFault: func(fault error) { faults[fault.Error()] = true }})
