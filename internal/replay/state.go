@@ -120,6 +120,7 @@ func (s *State) tell(news func(Listener)) {
 
 func (s *State) operate(op int, id uint64) {
 	switch o := s.Objects[id]; {
+	case s.failed: // the listener would not hear of it
 	case op == opMessage:
 		s.message(id)
 	case id == 0 || o != nil && o.Root != nil && op != opUpdate && op != opDestroy:
