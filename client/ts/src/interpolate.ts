@@ -18,6 +18,8 @@ interface State {
 export class Trail<T> {
   private readonly states: State[] = [];
   private readonly drawn: T;
+  /** About the most memory that its states have taken, besides the first. */
+  weight = 0;
 
   constructor(
     private readonly layout: Layout,
@@ -38,6 +40,7 @@ export class Trail<T> {
     state.start = start;
     for (let i = 0; i < lanes.length; i++) state.lanes[i] = lanes[i];
     states.push(state);
+    this.weight = Math.max(this.weight, (states.length - 1) * (64 + 8 * lanes.length));
   }
 
   /** A render time of zero is not yet known, and gives the newest state. */

@@ -23,6 +23,7 @@ const enum Extension {
 
 export const control = 2;
 const maxPacket = 1171;
+const maxWelcomeValues = 3 << 19;
 const maxTokens = 1024;
 const maxTickRate = 1000;
 const maxWaitingBytes = 4 << 20;
@@ -194,6 +195,9 @@ export class Link {
 
   private readWelcome(bytes: Bytes, now: number): void {
     if (this.slots) malformed("a second welcome");
+    // Three bytes of JSON can be a field, which takes hundreds to hold.
+    const values = bytes.reduce((count, byte) => count + +(byte === 0x2c || byte === 0x5b || byte === 0x7b), 0);
+    if (values > maxWelcomeValues) malformed("a welcome with too many values");
     let parsed: unknown;
     try {
       parsed = JSON.parse(toText(bytes));

@@ -75,11 +75,13 @@ export class Entity<T = unknown> {
     return this.trail?.at(this.objects.clock.render, this.state) ?? this.state;
   }
 
-  /** @internal Notes the state for `at`. */
-  remember(): void {
-    if (!this.objects.hooks.interpolate) return;
+  /** @internal Notes the state for `at`, and returns how much more memory that takes. */
+  remember(): number {
+    if (!this.objects.hooks.interpolate) return 0;
     this.trail ??= new Trail(this.layout, this.row);
+    const before = this.trail.weight;
     this.trail.add(this.tick, this.row.lanes, this.objects.clock.render);
+    return this.trail.weight - before;
   }
 }
 

@@ -8,6 +8,9 @@ import { toValue } from "./values.js";
 /** The ticks ahead for which the node keeps inputs. */
 export const inputWindow = 128;
 
+/** About the most bytes that past predictions take. Without one, a correction goes unnoticed. */
+const mostKept = 64 << 20;
+
 interface Forecast<T> {
   /** The tick of the node's state that it starts from. */
   base: number;
@@ -25,6 +28,8 @@ export class Prediction<T> {
   /** How many times that has happened. */
   corrections = 0;
   private readonly forecasts = new Map<Entity<T>, Forecast<T>>();
+  /** How many ticks of each forecast are kept. */
+  private kept = inputWindow;
 
   /** @internal */
   constructor(
@@ -42,6 +47,9 @@ export class Prediction<T> {
     for (const object of this.forecasts.keys()) {
       if (!object.owned || this.objects.get(object.id) !== object) this.forecasts.delete(object);
     }
+    let weight = 0;
+    for (const { owned, layout, row } of this.objects) if (owned) weight += layout.weight + row.weight;
+    this.kept = Math.min(inputWindow, Math.floor(mostKept / weight));
     for (const object of this.objects) {
       if (!object.owned || object.root !== object) continue;
       const was = this.forecasts.get(object);
@@ -69,7 +77,7 @@ export class Prediction<T> {
     for (let tick = Math.max(forecast.tick, newest - inputWindow) + 1; tick <= newest; tick++) {
       this.step(forecast.value, tick);
       const row = toRow(layout, forecast.value, true);
-      if (forecast.rows.size < inputWindow) forecast.rows.set(tick, row);
+      if (forecast.rows.size < this.kept) forecast.rows.set(tick, row);
       forecast.value = toValue(layout, row);
       forecast.tick = tick;
     }

@@ -166,7 +166,7 @@ export class Slots {
     slot.tick = root.shown = tick;
     noteHistory(slot, root, tick);
     objects.forEach((object, i) => {
-      if (!entries[i].object || (before[i] && before[i] !== object.row)) object.remember();
+      if (!entries[i].object || (before[i] && before[i] !== object.row)) world.weigh(object.remember());
     });
     if (!was || before.some(Boolean)) this.stats.updates++;
 
@@ -272,7 +272,7 @@ export class Slots {
     else if (moved) for (let i = 0; i < moving.length; i++) store(moving[i], row, root.state);
     slot.tick = root.shown = tick;
     if (!moved && !before) return;
-    root.remember();
+    this.world.weigh(root.remember());
     this.stats.updates++;
     if (before) this.world.tellChange(root, before);
   }

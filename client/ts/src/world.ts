@@ -45,7 +45,7 @@ export class World {
   }
 
   remove(object: Entity): void {
-    this.weight -= weightOf(object.layout, object.row);
+    this.weight -= weightOf(object.layout, object.row) + (object.trail?.weight ?? 0);
     this.byId.delete(object.id);
     object.objects.byId.delete(object.id);
     this.forgetReferences(object);

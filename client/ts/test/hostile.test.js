@@ -132,6 +132,35 @@ test("a few bytes cannot ask for memory without bound", () => {
   assert.throws(() => Array.from({ length: 100 }, (_, slot) => add(slot)), closes("overloaded", /the mirror/));
 });
 
+test("states that wait to be drawn count against the mirror's memory", () => {
+  const wide = Array.from({ length: 20 }, (_, i) => byte(`F${i}`));
+  const play = (objects, hooks) => {
+    const client = welcomed(wide, {}, new Core(1 << 20));
+    client.mirror("__proto__", hooks);
+    for (let tick = 1; tick < 256; tick++) {
+      const packet = new Writer().u(16, tick).u(16, tick);
+      for (let slot = 0; slot < objects; slot++) {
+        noChildren(
+          spawn(packet, slot)
+            .num(0, 0)
+            .u(8, tick % 200)
+            .num(0, 19),
+        );
+      }
+      client.take(packet);
+    }
+  };
+  play(40, {});
+  play(4, { interpolate: true });
+  assert.throws(() => play(40, { interpolate: true }), closes("overloaded", /the mirror/));
+});
+
+test("a welcome of millions of values is refused unread", () => {
+  const welcome = concat([0], toBytes(`{"catalog":{"classes":[${"{},".repeat(1 << 20)}{}]}}`));
+  const link = new Core().attach();
+  assert.throws(() => link.readControl(new Reader(welcome), welcome, 0), closes("incompatible", /too many values/));
+});
+
 test("names from the node stay data", () => {
   const paths = [
     "__proto__.polluted",
