@@ -43,7 +43,7 @@ func FuzzClient(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, foreign bool, script []byte) {
 		// A few bytes can ask for all that the client may hold, and then again.
-		fuzztest.Bound(t, 1<<20+maxMemory/32*len(script), func() { h.play(t, foreign, maxMemory, script) })
+		fuzztest.Bound(t, 1<<20+maxMemory/32*len(script), func() { _, _ = h.play(t, foreign, maxMemory, script) })
 	})
 }
 

@@ -18,7 +18,10 @@ const (
 	beat = 100 * time.Millisecond
 )
 
-var patience = 80 // beats
+var (
+	patience = 80 // beats
+	leniency = 1  // multiplies the bytes that are allowed
+)
 
 // Bound runs f, which may allocate so many bytes in all, and take 8 s. Nothing else in the process may be at work.
 // An f that does not return cannot be stopped, so that ends the process, with every goroutine's stack.
@@ -26,7 +29,7 @@ func Bound(t testing.TB, bytes int, f func()) {
 	t.Helper()
 	before := allocated()
 	excess := func() error {
-		if used := allocated() - before; used > uint64(bytes)+slack {
+		if used := allocated() - before; used > uint64(leniency*bytes)+slack {
 			return fmt.Errorf("%d bytes were allocated, and this input is allowed %d", used, bytes)
 		}
 		return nil

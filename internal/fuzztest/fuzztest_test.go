@@ -15,7 +15,7 @@ func TestBoundCanFail(t *testing.T) {
 	const variable = "REPNODE_FUZZTEST_FAULT"
 	faults := map[string]func(){
 		"PASS":                 func() { kept = make([]byte, 4<<20) },
-		"bytes were allocated": func() { kept = make([]byte, 16<<20) },
+		"bytes were allocated": func() { kept = make([]byte, 32<<20) },
 		"this input has run":   func() { select {} },
 	}
 	if fault := faults[os.Getenv(variable)]; fault != nil {

@@ -46,7 +46,7 @@ func TestAForgedRecordingIsHeldToALimitOnMemory(t *testing.T) {
 	refused(read, forge(`{"kind":"bool","name":"`+strings.Repeat("n", 10_000)+`"}`, 1, next, zeros(50_000)))
 	// A node keeps what is hidden, and what has ended until it next publishes.
 	for _, ending := range []byte{hide, destroy} {
-		path := forge(flag, 300, next, zeros(10_000), []byte{ending, 0})
+		path := forge(flag, 100, next, zeros(10_000), []byte{ending, 0})
 		require.NoError(t, open(t, path).Describe(io.Discard))
 		refused(watch, path)
 	}

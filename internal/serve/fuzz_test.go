@@ -20,7 +20,7 @@ func FuzzConfig(f *testing.F) {
 	}
 	f.Add("\ufeff# a node\r\nlimits = { byte_rate = 9000 }\n[web]\norigins = []\n[[bridge]]\n\"a\\b\"\u00a0= 1")
 	f.Chdir(f.TempDir())
-	f.Fuzz(func(t *testing.T, file string) { loadBounded(t, file) })
+	f.Fuzz(func(t *testing.T, file string) { _ = loadBounded(t, file) })
 }
 
 func loadBounded(t *testing.T, file string) (err error) {
