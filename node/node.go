@@ -6,7 +6,7 @@
 //
 // A panic in a callback ends the process, as [Guard] says.
 //
-// docs/guide.md shows how things are done, and docs/architecture.md states what is guaranteed.
+// docs/guide.md shows how things are done, and docs/guarantees.md states what is guaranteed.
 package node
 
 import (

@@ -23,7 +23,7 @@ import (
 // Guarantee is one of the promises that the simulator holds the node to.
 type Guarantee string
 
-// The guarantees, as docs/architecture.md states them.
+// The guarantees, as docs/guarantees.md states them.
 const (
 	Converges    Guarantee = "converges"
 	NeverTorn    Guarantee = "never torn, never backwards"
