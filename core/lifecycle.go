@@ -130,8 +130,8 @@ func (w *World) end(index uint32, fate frame.Fate) {
 	}
 	w.untie(index)
 	w.unfollow(index)
-	w.rescope(index)
-	w.announce(index, frame.Ended)
+	// All must look at it again, but its rules stand, so that messages from before its end still go.
+	w.announce(index, frame.Rescoped|frame.Ended)
 	if delete(w.statics, o.Static); o.Static != 0 && fate != frame.Stopped && !w.replays {
 		w.leaveMarker(index)
 	}

@@ -259,6 +259,23 @@ func TestMessageNeverOvertakesTheSpawnOfItsSubobject(t *testing.T) {
 	}
 }
 
+func TestUrgentMessageOutlivesTheFlushOfAnObjectThatIsStillOnItsWay(t *testing.T) {
+	g := newGame(t)
+	scores, notes := register[Score](g, core.Settings{}), declare[Note](g, node.Reliable)
+	heard := listen[Note](g.join("ada", lossy))
+	var root, part core.Handle
+	g.ticks(40, func(i int) {
+		if i%2 == 0 {
+			root = scores.spawn(Score{})
+			part = scores.spawnIn(root, Score{})
+			return
+		}
+		g.ok(notes.Now().Multicast(part, Note{N: int32(i / 2)}), g.world.FlushAndDestroy(root))
+	})
+	g.Run(10 * time.Second)
+	require.Equal(t, upTo(20), numbers(heard.got))
+}
+
 func TestLateJoinerResolvesAReferenceThatCameBeforeItsTarget(t *testing.T) {
 	g := newGame(t)
 	target := register[Mural](g, core.Settings{}).spawn(Mural{7, noise(1, 30_000)})
