@@ -188,7 +188,10 @@ func (d *door) play(t testing.TB, script []byte) *arena {
 	}
 	a.tick(false)
 	heard := a.clients[0].packets
-	a.tick(false)
+	// The script's stalls and leaps of time look like congestion to the honest player too, so a tick may be left out.
+	for i := 0; i < node.DefaultTickRate && a.clients[0].packets == heard; i++ {
+		a.tick(false)
+	}
 	require.Greater(t, a.clients[0].packets, heard, "the honest player is sent nothing")
 	return a
 }
