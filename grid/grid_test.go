@@ -110,6 +110,32 @@ func (v *view) look(r *rand.Rand, s *Snapshot, at Point, things []thing) {
 	}
 }
 
+func TestRestingObjectThatIsHeldForOtherReasonsIsFoundWhenItLeavesAtOnce(t *testing.T) {
+	for name, leave := range map[string]func(*Watcher, *Snapshot, *Finds){
+		"a step":    func(w *Watcher, s *Snapshot, found *Finds) { w.Look(s, Point{X: 111}, 1, 1.1, found) },
+		"a jump":    func(w *Watcher, s *Snapshot, found *Finds) { w.Look(s, Point{X: 1e3}, 1, 1.1, found) },
+		"no view":   func(w *Watcher, _ *Snapshot, found *Finds) { w.Stop(found) },
+		"its range": func(w *Watcher, s *Snapshot, found *Finds) { w.Look(s, Point{X: 109}, 0.5, 0.55, found) },
+	} {
+		g := New(1, false)
+		s := g.Edit(nil)
+		g.Add(7, Point{}, 100, true)
+		g.Publish()
+		var w Watcher
+		var found Finds
+		for _, x := range []float32{115, 109} { // too short a way to reach the inner surface
+			w.Look(s, Point{X: x}, 1, 1.1, &found)
+			g.Edit(s)
+			g.Publish()
+		}
+		require.Empty(t, found.Objects)
+		w.Doubt(s)
+		leave(&w, s, &found)
+		found.Resolve(s)
+		require.Contains(t, found.Objects, uint32(7), name)
+	}
+}
+
 func TestPagesAreUsedAgain(t *testing.T) {
 	g := New(1, false)
 	s := g.Edit(nil)

@@ -102,8 +102,14 @@ func (w *Watcher) Prefetch() {
 func (w *Watcher) Eye() *asm.Eye { return &w.eye }
 
 // Doubt tells the watcher that a resting object between its two surfaces may be held, or not, for other
-// reasons than what it found.
-func (w *Watcher) Doubt() { w.doubts = true }
+// reasons than what it found. The snapshot is that of the last Look.
+func (w *Watcher) Doubt(s *Snapshot) {
+	if !w.doubts {
+		// An object may have passed its outer surface unseen, and the eye's next step can take it out again.
+		asm.Scan(s.spheres, w.resting, &w.eye)
+		w.doubts = true
+	}
+}
 
 // scanResting scans only the pages that changed, or that have a surface which the eye may have reached.
 func (w *Watcher) scanResting(s *Snapshot, found *Finds) {

@@ -18,7 +18,7 @@ func (c *conn) consider(index uint32) {
 	v := c.judge(index, o, s)
 	if v.marginal && !f.Active.Has(index) {
 		for i := range c.views {
-			c.views[i].watcher.Doubt()
+			c.views[i].watcher.Doubt(f.Grid)
 		}
 	}
 	want := v.why.InScope()
