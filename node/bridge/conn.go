@@ -166,7 +166,8 @@ func (c *Conn) hangUp(last *pb.FromNode) {
 	_, _ = c.socket.SetDeadline(time.Time{}), c.queue(last)
 	c.closing = true
 	c.changed.Broadcast()
-	time.AfterFunc(partingTime, func() { _ = c.socket.Close() })
+	socket := c.socket // the timer must not keep the buffers, or a stream of refused callers would pile them up
+	time.AfterFunc(partingTime, func() { _ = socket.Close() })
 }
 
 func (c *Conn) wait() { <-c.written }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -241,4 +242,20 @@ func TestAHelloCannotAskForMuchMoreThanItsSize(t *testing.T) {
 			require.ErrorContains(t, err, why)
 		})
 	}
+}
+
+func TestRefusedCallersLeaveNoBuffersBehind(t *testing.T) {
+	const callers = 200
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	before := heap()
+	for range callers {
+		_, err := Greet(new(scripted), "")
+		require.Error(t, err)
+	}
+	require.Less(t, heap()-before, callers*readBytes/4)
 }
